@@ -1,0 +1,1 @@
+"""Checked, immutable inputs, and the one table reader."""

@@ -1,0 +1,1 @@
+"""What results mean: checks, comparisons, plots and the report."""

@@ -1,0 +1,1 @@
+"""How models are estimated; results and their files."""

@@ -1,0 +1,1 @@
+"""Simulators of pairs, choice logs and mating markets."""
