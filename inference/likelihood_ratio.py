@@ -1,0 +1,60 @@
+"""The likelihood-ratio test between two nested models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..data.errors import InputError
+from .families import hook
+from .results import Estimate
+
+# Two searches that end at one maximum differ by less than this.
+SEARCH_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class LikelihoodRatio:
+    """A likelihood-ratio test.
+
+    Attributes:
+        statistic: Twice the gain in log-likelihood.
+        p_value: The chance of a statistic as large, if the simpler model is true.
+        null_distribution: The weight of χ² at each number of degrees of freedom. It is a mixture
+            where the simpler model lies on the edge of the other.
+    """
+
+    statistic: float
+    p_value: float
+    null_distribution: Mapping[int, float]
+
+    @staticmethod
+    def of(statistic: float, null_distribution: Mapping[int, float]) -> "LikelihoodRatio":
+        """Find the p-value of a statistic under a mixture of χ² distributions."""
+        from scipy.special import chdtrc
+
+        statistic = max(float(statistic), 0.0)
+        tails = [weight * chdtrc(df, statistic) for df, weight in null_distribution.items() if df]
+        p_value = 1.0 if statistic < 1e-8 else float(sum(tails))
+        return LikelihoodRatio(statistic, p_value, dict(null_distribution))
+
+    def __repr__(self) -> str:
+        parts = self.null_distribution.items()
+        law = " + ".join(f"{'' if w == 1 else f'{w:.3g} '}χ²({df})" for df, w in parts)
+        return f"Likelihood ratio {self.statistic:.4g}, p = {self.p_value:.3g}, against {law}"
+
+
+def likelihood_ratio(null: Estimate, full: Estimate) -> LikelihoodRatio:
+    """Test a model against one that contains it, both from `mle` on the same rows."""
+    if not isinstance(null, Estimate) or not isinstance(full, Estimate):
+        raise InputError("likelihood_ratio takes two results of mle. For fits, use compare.")
+    if (null.family, null.rows) != (full.family, full.rows):
+        raise InputError("The two models were fitted to different rows. Fit both to the same.")
+    if null.n_parameters > full.n_parameters:
+        raise InputError("Give the simpler model first: likelihood_ratio(null, full).")
+    distribution = hook(full, "null_distribution", verb="likelihood_ratio")(null, full)
+    statistic = 2 * (full.log_likelihood - null.log_likelihood)
+    if statistic < -SEARCH_TOLERANCE:
+        raise InputError(
+            "The simpler model has the higher likelihood, so the other does not contain it or "
+            "missed its maximum. Use compare, or run mle with another seed."
+        )
+    return LikelihoodRatio.of(statistic, distribution)

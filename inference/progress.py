@@ -1,0 +1,48 @@
+"""Progress on standard error, so that standard output holds results alone."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Lock, Timer
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+# Quick jobs stay silent: a bar that flashes by tells nothing.
+DELAY_SECONDS = 0.7
+
+# Only the outermost job draws a bar.
+_showing = Lock()
+
+
+@contextmanager
+def progress_bar(
+    description: str, total: float | None = None, show: bool = True
+) -> Iterator[Callable[..., None]]:
+    """Show a bar while a job runs, and yield `advance(steps=1)`. With no total, the bar pulses."""
+    if not show or not _showing.acquire(blocking=False):
+        yield lambda steps=1: None
+        return
+    console = Console(stderr=True)
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(description, total=total)
+    # A log file cannot hold a moving bar, so it gets one line.
+    live = console.is_terminal or console.is_jupyter
+    timer = Timer(DELAY_SECONDS, bar.start if live else lambda: console.out(f"{description}..."))
+    timer.start()
+    try:
+        yield lambda steps=1: bar.advance(task, steps)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()
+        _showing.release()

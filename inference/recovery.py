@@ -1,0 +1,112 @@
+"""Simulation studies: does a model get back the values that made the data?"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.errors import InputError, check_choice, check_count, check_limit, check_share, suggest
+from .parallel import run_tasks
+from .settings import Run
+from .summaries import lookup
+from .verbs import mle, sample
+
+MOST_REPLICATES = 1_000_000
+MOST_TASKS = 100
+
+
+def recovery(
+    simulate: Callable[[int], Any],
+    model: Any,
+    *,
+    truth: Mapping[str, float],
+    replicates: int = 200,
+    method: str = "mle",
+    level: float = 0.95,
+    interval: str | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Simulate and fit many times, and measure how well the true values come back.
+
+    Args:
+        simulate: Returns a data set, given a seed.
+        model: The model to fit, which need not be the one that made the data.
+        truth: The true value of each parameter to study, by its name in `summary()`.
+        replicates: The number of data sets.
+        method: "mle", or "sample" for posterior means and credible intervals.
+        level: The level of the intervals.
+        interval: With "mle", the kind of interval, as in `Estimate.summary`.
+        seed: One seed gives one answer, on any number of workers.
+        cores: The most cores to use; all by default.
+        progress: False silences all output.
+
+    Returns:
+        A row per parameter: `truth`, `mean`, `median`, `bias` with its Monte Carlo error
+        `bias_se`, `rmse`, `coverage`, median interval `width`, and `estimated`. That is the share
+        of replicates which gave an estimate, and the other columns describe those alone.
+    """
+    check_count("replicates", replicates, least=2)
+    check_limit("replicates", replicates, MOST_REPLICATES)
+    check_choice("method", method, ["mle", "sample"])
+    check_share("level", level)
+    if not truth:
+        raise InputError("truth must give the true value of at least one parameter.")
+    run = Run.of(seed, cores, progress)
+    # Simulation and fitting get different seeds, so that they share no random numbers.
+    seeds = run.rng().integers(2**32, size=(replicates, 2))
+    task = partial(_replicates, simulate, model, list(truth), method, level, interval)
+    first = task(seeds[:1])  # Here, so that a mistake shows before any worker starts.
+    batches = np.array_split(seeds[1:], min(replicates - 1, MOST_TASKS))
+    fitted = np.concatenate([first, *run_tasks(task, batches, run, "Simulating and fitting")])
+    rows = [_assess(value, *fitted[:, index].T) for index, value in enumerate(truth.values())]
+    return pd.DataFrame(rows, index=pd.Index(list(truth), name="parameter"))
+
+
+def _replicates(
+    simulate: Callable[[int], Any],
+    model: Any,
+    names: list[str],
+    method: str,
+    level: float,
+    interval: str | None,
+    seeds: np.ndarray,
+) -> np.ndarray:
+    """The [replicate, parameter] estimate, lower limit and upper limit."""
+    fitted = np.full((len(seeds), len(names), 3), np.nan)
+    for row, (data_seed, fit_seed) in zip(fitted, seeds.tolist(), strict=True):
+        data = simulate(data_seed)
+        if method == "sample":
+            table = sample(model, data, seed=fit_seed, cores=1, progress=False).summary(level)
+            for name in set(names) - set(table.index):
+                raise InputError(f"There is no parameter {name!r}. {suggest(name, table.index)}")
+            row[:] = table.loc[names, ["mean", "lower", "upper"]]
+            continue
+        estimate = mle(model, data, seed=fit_seed, cores=1, progress=False)
+        for cells, name in zip(row, names, strict=True):
+            cells[1:] = estimate.interval(name, level, interval)
+            cells[0] = np.nan if lookup(estimate.unidentified, name) else estimate.estimates[name]
+    return fitted
+
+
+def _assess(
+    truth: float, estimates: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> dict[str, float]:
+    found = np.isfinite(estimates)
+    errors = pd.Series(estimates[found] - truth)
+    lower, upper = lower[found], upper[found]
+    columns: dict[str, Any] = {
+        "truth": truth,
+        "mean": truth + errors.mean(),
+        "median": truth + errors.median(),
+        "bias": errors.mean(),
+        "bias_se": errors.sem(),
+        "rmse": (errors**2).mean() ** 0.5,
+        "coverage": pd.Series((lower <= truth) & (truth <= upper)).mean(),
+        "width": pd.Series(upper - lower).median(),
+        "estimated": found.mean(),
+    }
+    return {name: float(value) for name, value in columns.items()}

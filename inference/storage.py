@@ -1,0 +1,77 @@
+"""Results as netCDF files."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ..data.errors import InputError
+from ..models.priors import Prior
+from .encoding import Decoder, Encoder
+from .families import family_module
+from .output import replacing
+from .results import Estimate, Fit
+
+FORMAT_VERSION = 1
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+
+def save(result: Any, path: str | os.PathLike[str]) -> Path:
+    """Write a result. An earlier file stays whole until the new one is complete."""
+    encoder = Encoder(_types(result.family))
+    contents = json.dumps(encoder.encode(result))
+    attrs = {"matechoice_format": FORMAT_VERSION, "family": result.family, "result": contents}
+    # Checksums turn a damaged file into an error, not into other numbers.
+    for array in encoder.arrays.values():
+        array.encoding = {"fletcher32": True}
+    groups = {"/": xr.Dataset(attrs=attrs), "arrays": xr.Dataset(encoder.arrays), **encoder.groups}
+    # HDF5 can crash when a disk fills under it, so it writes to memory.
+    image = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
+    with replacing(path) as draft:
+        draft.write_bytes(image)
+    return Path(path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a result that `save` wrote. No code in the file is run."""
+    path = Path(path).expanduser()
+    groups = _read_groups(path)
+    attrs = groups[""].attrs
+    if "matechoice_format" not in attrs:
+        raise InputError(f"{path.name} is a netCDF file from another program, not a saved result.")
+    try:
+        version = int(attrs["matechoice_format"])
+        if version <= FORMAT_VERSION:
+            return Decoder(_types(attrs["family"]), groups).decode(json.loads(attrs["result"]))
+    except InputError as error:
+        raise InputError(f"{path.name} is refused: {error}") from None
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged or was edited ({error!r}).") from error
+    raise InputError(
+        f"{path.name} was saved by a newer matechoice, in format {version}; this one reads up to "
+        f"format {FORMAT_VERSION}. Upgrade matechoice."
+    )
+
+
+def _read_groups(path: Path) -> dict[str, xr.Dataset]:
+    try:
+        with path.open("rb") as file:
+            signature = file.read(len(HDF5_SIGNATURE))
+    except OSError as error:
+        raise InputError(f"Cannot open {str(path)!r}: {error.strerror}.") from None
+    if not HDF5_SIGNATURE.startswith(signature):
+        raise InputError(f"{path.name} is not a saved result: it is a file of another kind.")
+    try:
+        with xr.open_datatree(path, engine="h5netcdf", phony_dims="access") as tree:
+            return {node.path[1:]: node.to_dataset().load() for node in tree.subtree}
+    except (OSError, KeyError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path.name} is truncated or damaged. Copy it again, or repeat the fit."
+        ) from error
+
+
+def _types(family: str) -> dict[str, type]:
+    classes = (Fit, Estimate, Prior, *family_module("inference", family).SAVED)
+    return {cls.__name__: cls for cls in classes}

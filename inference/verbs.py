@@ -1,0 +1,105 @@
+"""The verbs that fit and score a model of any family."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.errors import InputError
+from .families import hook
+from .pointwise import log_mean_exp
+from .results import Estimate, Fit
+from .settings import Run, Sampling
+
+if TYPE_CHECKING:
+    import pymc
+
+
+def sample(
+    model: Any,
+    data: Any,
+    *,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int | None = None,
+    target_accept: float | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Draw from the posterior by NUTS.
+
+    Args:
+        model: A specification, such as `Matching()`.
+        data: The data of that family, such as `MatedPairs`.
+        draws: Draws kept per chain. This and the next three have defaults that suit the model.
+        tune: Warm-up draws per chain.
+        chains: The number of chains.
+        target_accept: NUTS's target acceptance rate. Raise it if there are divergences.
+        seed: One seed gives one answer, on any number of cores.
+        cores: The most cores to use; all by default.
+        progress: False silences all output.
+    """
+    run = Run.of(seed, cores, progress)
+    sampling = Sampling(run.seed, run.cores, progress, draws, tune, chains, target_accept)
+    return hook(model, "sample")(model, _read(data), sampling)
+
+
+def sample_prior(
+    model: Any,
+    data: Any,
+    *,
+    draws: int = 1000,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Draw from the prior and the prior predictive distribution, for `check` and `plot`.
+
+    The data give the design, and the scale of the default priors. Options are as in `sample`.
+    """
+    run = Run.of(seed, cores, progress)
+    sampling = Sampling(run.seed, run.cores, progress, draws=draws, chains=1)
+    return hook(model, "sample_prior")(model, _read(data), sampling)
+
+
+def mle(
+    model: Any,
+    data: Any,
+    *,
+    seed: int | None = 0,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Estimate:
+    """Find the maximum of the likelihood. Priors play no part; fixed parameters stay fixed.
+
+    The seed matters only where the search has random starts. Options are as in `sample`.
+    """
+    return hook(model, "maximize", verb="mle")(model, _read(data), Run.of(seed, cores, progress))
+
+
+def build(model: Any, data: Any) -> "pymc.Model":
+    """The PyMC model, to extend or to sample in any other way."""
+    return hook(model, "build")(model, _read(data))
+
+
+def score(result: Fit | Estimate, data: Any, *, progress: bool = True) -> pd.Series:
+    """The log predictive density of each pair, single, chooser or couple in new data."""
+    pointwise = hook(result, "log_likelihood", verb="score")(result, _read(data))
+    blocks = pointwise.blocks(result.n_draws, "Scoring", progress)
+    values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
+    return pd.Series(values, index=pointwise.units, name="score")
+
+
+def membership(result: Fit | Estimate) -> pd.DataFrame:
+    """The probability of each latent class, for each chooser or pair, indexed by the user's ids."""
+    return hook(result, "membership")(result)
+
+
+def _read(data: Any) -> Any:
+    if isinstance(data, pd.DataFrame | str | dict) or data is None:
+        raise InputError(
+            "Read the table first, with MatedPairs.from_long, ChoiceLog.from_table or "
+            "Couples.from_long, and pass what that returns."
+        )
+    return data
