@@ -36,11 +36,12 @@ def merge_case(spellings: Iterable[str | None], counts: Iterable[int]) -> list[s
     for text, count in zip(spellings, counts, strict=True):
         if text is not None:
             totals[text] += count
-    commonest = {_case_key(text): text for text in sorted(totals, key=lambda t: (totals[t], t))}
-    return [None if text is None else commonest[_case_key(text)] for text in spellings]
+    commonest = {case_key(text): text for text in sorted(totals, key=lambda t: (totals[t], t))}
+    return [None if text is None else commonest[case_key(text)] for text in spellings]
 
 
-def _case_key(text: str) -> str:
+def case_key(text: str) -> str:
+    """What two spellings of one label have in common."""
     # In a genotype (AA, Aa, aaBb) the case is the meaning.
     return text if re.fullmatch(r"(([a-z])/?\2)+", text.casefold()) else text.casefold()
 

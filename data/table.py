@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Table:
     decimal: str | None = None
     labelled: pd.DataFrame | None = None
     separator: str | None = None
+    _last_read: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -143,10 +144,14 @@ class Table:
     def typed(self, ids: Iterable[str] = ()) -> pd.DataFrame:
         """Every column as numbers if it holds nothing else, and otherwise as labels."""
         id_columns = set(map(self.find, ids))
-        columns = {
-            name: self.ids(name) if name in id_columns else self._typed(name)
-            for name in self.frame.columns
-        }
+        columns = {}
+        for name in self.frame.columns:
+            if name in id_columns:
+                columns[name] = self.ids(name)
+            elif name != name.strip() or f"{name} " in self.frame.columns:
+                columns[name] = self.frame[name].astype(str)  # A repeated name, never to be found.
+            else:
+                columns[name] = self._typed(name)
         return pd.DataFrame(columns, index=self.frame.index)
 
     def refuse(self, bad: np.ndarray, name: str, why: str) -> None:
@@ -158,23 +163,39 @@ class Table:
         more = f" ({others:,} more {'row' if others == 1 else 'rows'} too)" if others else ""
         raise InputError(f"Column {name!r}, {self.where(position)}{more}, holds {cell!r}, {why}.")
 
+    def share_numeric(self, name: str) -> float:
+        """The share of a column's filled cells that read as numbers."""
+        name = self.find(name)
+        if is_numeric_dtype(self.frame[name]):
+            return 1.0
+        codes, _, readings = self._readings(name)
+        codes = codes[codes >= 0]
+        filled = int((~readings.missing[codes]).sum())
+        return 1 - int(readings.unreadable[codes].sum()) / max(filled, 1)
+
     def _typed(self, name: str) -> np.ndarray:
-        one = Table(self.frame.loc[:, [name]].set_axis(["it"], axis="columns"))
-        if self.labelled is not None:
-            labelled = self.labelled.loc[:, name].dropna().unique()
-            if len(labelled) and all(isinstance(value, str) for value in labelled):
-                return Table(self.labelled.loc[:, name].to_frame("it")).labels("it")
-        try:
-            return self._parse(name)
-        except InputError:  # Whoever needs numbers here asks for them, and gets this error.
-            return one.labels("it")
+        is_category = self.labelled is not None and is_string_dtype(
+            self.labelled[name].dropna().astype(object)
+        )
+        return (
+            self.labels(name) if is_category or self.share_numeric(name) < 1 else self._parse(name)
+        )
+
+    def _readings(self, name: str) -> tuple[np.ndarray, pd.Index, cells.Readings]:
+        """Each row's code, the distinct cells, and their readings. The last column's are kept."""
+        if name not in self._last_read:
+            column = self.frame.loc[:, name]
+            codes, distinct = pd.factorize(column)
+            distinct = pd.Index(distinct).astype(_plain_dtype(column))
+            self._last_read.clear()
+            self._last_read[name] = codes, distinct, cells.read_numbers(distinct)
+        return self._last_read[name]
 
     def _parse(self, name: str) -> np.ndarray:
         column = self.frame.loc[:, name]
         if is_numeric_dtype(column):
             return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
-        codes, distinct = pd.factorize(column)
-        readings = cells.read_numbers(pd.Index(distinct).astype(_plain_dtype(column)))
+        codes, distinct, readings = self._readings(name)
 
         def by_row(values: np.ndarray, empty: object) -> np.ndarray:
             return np.append(values, [empty])[codes]  # An empty cell has code -1.
@@ -183,7 +204,7 @@ class Table:
         self.refuse(by_row(readings.unreadable, False), name, remedy)
         mark = self.decimal
         if mark is None and readings.ambiguous.any():
-            mark = self._decimal_mark(readings, pd.Index(distinct)[readings.ambiguous])
+            mark = self._decimal_mark(readings, distinct[readings.ambiguous])
             if mark is None:
                 remedy = 'in which the mark may be decimal or thousands. Give decimal="." or ","'
                 self.refuse(by_row(readings.ambiguous, False), name, remedy)

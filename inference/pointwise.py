@@ -20,10 +20,12 @@ class Pointwise:
         units: Their labels.
         block: Gives the [draw, unit] values for a slice of the units, with the draws of one chain
             after those of another. An estimate has one draw.
+        rows: A digest of the rows scored, where models can differ in the rows that they use.
     """
 
     units: pd.Index
     block: Callable[[slice], np.ndarray]
+    rows: str = ""
 
     def blocks(self, draws: int, description: str, progress: bool) -> Iterator[np.ndarray]:
         """Each block in turn."""

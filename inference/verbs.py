@@ -88,7 +88,9 @@ def score(result: Fit | Estimate, data: Any, *, progress: bool = True) -> pd.Ser
     pointwise = hook(result, "log_likelihood", verb="score")(result, _read(data))
     blocks = pointwise.blocks(result.n_draws, "Scoring", progress)
     values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
-    return pd.Series(values, index=pointwise.units, name="score")
+    scores = pd.Series(values, index=pointwise.units, name="score")
+    scores.attrs["rows"] = pointwise.rows
+    return scores
 
 
 def membership(result: Fit | Estimate) -> pd.DataFrame:

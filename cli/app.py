@@ -1,0 +1,50 @@
+"""The `matechoice` command."""
+
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from typer import Typer
+
+from ..data.errors import InputError
+from .report import report
+
+KEYWORDS = (
+    "encoding|decimal|female_code|one_sided|repeats|same_sex|scale|ideals|traits|group|classes"
+    "|draws|tune|chains|target_accept|trials|weights|chooser|partner_ratings|person"
+)
+
+app = Typer(
+    help="Learn how mates are chosen: fit models, check them, compare them and write a report.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for family, command in (("matching", "pairs"), ("screening", "screening"), ("couples", "couples")):
+    try:
+        app.command()(getattr(import_module(f".{family}", __package__), command))
+    except ModuleNotFoundError:
+        continue
+app.command()(report)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input exits 2 with one message."""
+    try:
+        app(arguments, prog_name="matechoice")
+    except InputError as error:
+        print(f"matechoice: {as_options(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"matechoice: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def as_options(message: str) -> str:
+    """Reword a message's Python keywords as options: `female_code=` becomes `--female-code`."""
+
+    def option(match: re.Match[str]) -> str:
+        return f"--{match[1].replace('_', '-')}{' ' if match[2] else ''}"
+
+    return re.sub(rf"(?<![(\w])({KEYWORDS})=(?=([\w\"'(])?)", option, message)

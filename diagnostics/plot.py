@@ -1,0 +1,37 @@
+"""Figures of any result."""
+
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from ..data.errors import check_choice
+from ..inference.families import hook
+from .figures import STYLE
+from .parts import Plot
+
+
+def plot(result: Any, kind: str | None = None) -> Figure:
+    """Draw one of the figures of a result's report. Keep it with its `savefig`.
+
+    Args:
+        result: A fit, an estimate or another result.
+        kind: Which figure; by default the main one. An unknown kind gets a list of those there are.
+    """
+    plots = hook(result, "plots", "diagnostics", verb="plot")(result)
+    kind = next(iter(plots), None) if kind is None else kind
+    check_choice("kind", kind, plots)
+    return draw(plots[kind])
+
+
+def draw(plot: Plot) -> Figure:
+    """Draw a figure in the shared style."""
+    style: Any = STYLE
+    with rc_context(style):
+        figure = plot.draw()
+        # Users' labels are text: "$5 to $10" is no formula. Logarithmic axes do need theirs.
+        for text in figure.findobj(Text):
+            if "$" in text.get_text() and "\\mathdefault" not in text.get_text():
+                text.set_parse_math(False)
+    return figure

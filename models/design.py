@@ -1,0 +1,236 @@
+"""A formula's design matrix, with what was learned from the fitted rows kept for new ones."""
+
+import ast
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from ..data.cells import case_key, spelling
+from ..data.errors import InputError, check_limit, listed, suggest
+from ..data.table import Table
+from .expressions import Evaluator, quoted
+from .factors import Factor
+
+MOST_COLUMNS = 500
+MOST_CELLS = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """How one factor becomes columns.
+
+    Attributes:
+        factor: The factor.
+        levels: A category's levels, with the reference first.
+        skip: How many leading levels get no column: 1, or 0 where nothing else covers it.
+        shift: The mean and SD by which a polynomial's attribute is standardised.
+        mix: Turns its powers into orthogonal polynomials of unit variance.
+    """
+
+    factor: Factor
+    levels: tuple[str, ...] = ()
+    skip: int = 1
+    shift: tuple[float, float] = (0.0, 1.0)
+    mix: np.ndarray | None = None
+
+    @property
+    def names(self) -> list[str]:
+        parts = self.levels[self.skip :] if self.mix is None else range(1, self.factor.size + 1)
+        return [f"{self.factor.label}[{part}]" for part in parts] or [self.factor.label]
+
+    def values(self, evaluator: Evaluator) -> np.ndarray:
+        """The attribute in each row: a number, or a position in `levels`."""
+        if not self.levels:
+            return evaluator.numbers(self.factor.argument)
+        codes, seen = _categories(self.factor, evaluator)
+        known = {case_key(level): index for index, level in enumerate(self.levels)}
+        positions = np.array([known.get(case_key(level), -1) for level in seen], dtype=int)[codes]
+        if (positions < 0).any():
+            row = int(positions.argmin())
+            raise InputError(
+                f"{self.factor.label} is {seen[codes[row]]!r} in {evaluator.table.where(row)}, a "
+                f"category unseen in the fit. {suggest(seen[codes[row]], self.levels)}"
+            )
+        return positions
+
+    def basis(self, values: np.ndarray) -> np.ndarray:
+        """The [row, column] coding of such values."""
+        if self.levels:
+            return values[:, None] == np.arange(self.skip, len(self.levels))
+        if self.mix is None:
+            return values[:, None]
+        standard = (values - self.shift[0]) / self.shift[1]
+        return np.vander(standard, self.factor.size + 1, increasing=True) @ self.mix
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One term of a formula, and the `columns` of the matrix that it fills."""
+
+    codings: tuple[Coding, ...]
+    columns: slice
+
+    @property
+    def label(self) -> str:
+        """The term as written."""
+        return ":".join(coding.factor.label for coding in self.codings)
+
+    @property
+    def kind(self) -> str:
+        """One of linear, polynomial, category, spline and interaction."""
+        if len(self.codings) > 1:
+            return "interaction"
+        return "category" if self.levels else self.codings[0].factor.kind.replace("plain", "linear")
+
+    @property
+    def attribute(self) -> str:
+        """What the term is a function of: `age_o - age` in `spline(I(age_o - age))`."""
+        if len(self.codings) > 1:
+            return self.label
+        node = self.codings[0].factor.argument
+        if isinstance(node, ast.Call) and quoted(node.func) == "I":
+            node = node.args[0]
+        return node.id if isinstance(node, ast.Name) else quoted(node)
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """A category's levels, with the reference first."""
+        return self.codings[0].levels if len(self.codings) == 1 else ()
+
+    @property
+    def knots(self) -> int:
+        """A spline's number of knots."""
+        return self.codings[0].factor.size if self.kind == "spline" else 0
+
+    @property
+    def at(self) -> tuple[float, ...] | None:
+        """A spline's knots, if they are fixed."""
+        return self.codings[0].factor.at
+
+    @property
+    def names(self) -> list[str]:
+        """The names of its columns."""
+        return [":".join(parts) for parts in product(*(coding.names for coding in self.codings))]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A formula as learned from the fitted rows."""
+
+    terms: tuple[Term, ...]
+    moments: dict[str, tuple[float, float]]
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the matrix's columns."""
+        return [name for term in self.terms for name in term.names]
+
+    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """The [row, column] matrix, with no intercept. A spline's column is its attribute."""
+        evaluator = Evaluator(Table(frame), self.moments)
+        width = self.terms[-1].columns.stop if self.terms else 0
+        check_limit("cells in the design matrix", len(frame) * width, MOST_CELLS)
+        matrix = np.empty((len(frame), width), order="F")
+        for term in self.terms:
+            block, *others = (coding.basis(coding.values(evaluator)) for coding in term.codings)
+            for other in others:
+                block = (block[:, :, None] * other[:, None, :]).reshape(len(frame), -1)
+            matrix[:, term.columns] = block
+        return matrix
+
+    def attribute(self, term: Term, frame: pd.DataFrame) -> np.ndarray:
+        """The attribute of a term that is no interaction: numbers, or positions in `levels`."""
+        return term.codings[0].values(Evaluator(Table(frame), self.moments))
+
+    def basis(self, term: Term, values: np.ndarray) -> np.ndarray:
+        """That term's columns at values of its attribute."""
+        return term.codings[0].basis(np.asarray(values)).astype(float)
+
+
+def learn(factors: Sequence[tuple[Factor, ...]], frame: pd.DataFrame) -> Design:
+    """Learn each term's coding from complete rows."""
+    if not len(frame):
+        raise InputError("No row has all the values that the formula needs.")
+    evaluator = Evaluator(Table(frame))
+    present = {frozenset(factor.label for factor in term) for term in [(), *factors]}
+    terms, width = [], 0
+    for term in factors:
+        labels = frozenset(factor.label for factor in term)
+        # A category drops its reference level where the term without it is in the model.
+        codings = tuple(
+            replace(_coding(factor, evaluator), skip=int(labels - {factor.label} in present))
+            for factor in term
+        )
+        size = math.prod(len(coding.names) for coding in codings)
+        terms.append(Term(codings, slice(width, width + size)))
+        width += size
+        check_limit(f"columns in the formula, up to {terms[-1].label}", width, MOST_COLUMNS)
+    design = Design(tuple(terms), evaluator.moments)
+    _check_rank(design.matrix(frame), design.names)
+    return design
+
+
+def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
+    node = factor.argument
+    # A column that is mostly numbers is numbers with a typing slip, which must not become dummies.
+    is_text = isinstance(node, ast.Name) and evaluator.table.share_numeric(node.id) < 0.5
+    if factor.kind == "category" or (factor.kind == "plain" and is_text):
+        levels = _categories(factor, evaluator)[1]
+        if len(levels) == 1:
+            raise _constant(factor.label)
+        if factor.base is not None:
+            base = case_key(spelling(factor.base) or "")
+            if base not in map(case_key, levels):
+                raise InputError(f"{factor.label} has no such level. {suggest(base, levels)}")
+            levels.sort(key=lambda level: case_key(level) != base)
+        return Coding(factor, tuple(levels))
+    if factor.kind != "polynomial":
+        return Coding(factor)
+    values = evaluator.numbers(node)
+    if len(np.unique(values)) <= factor.size:
+        raise InputError(f"{factor.label} needs more distinct values than its degree. Lower it.")
+    if factor.raw:
+        return Coding(factor, mix=np.eye(factor.size + 1)[:, 1:])
+    shift = float(values.mean()), float(values.std())
+    powers = np.vander((values - shift[0]) / shift[1], factor.size + 1, increasing=True)
+    triangle = np.linalg.qr(powers, mode="r") / math.sqrt(len(values))
+    mix = np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None])
+    return Coding(factor, shift=shift, mix=mix[:, 1:])
+
+
+def _categories(factor: Factor, evaluator: Evaluator) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among the sorted labels, and those labels."""
+    node = factor.argument
+    if isinstance(node, ast.Name) and evaluator.table.share_numeric(node.id) < 1:
+        codes, labels = pd.factorize(evaluator.table.labels(node.id), use_na_sentinel=False)
+        order = sorted(range(len(labels)), key=lambda i: (str(labels[i]).casefold(), labels[i]))
+        return np.argsort(order)[codes], [str(labels[index]) for index in order]
+    codes, numbers = pd.factorize(evaluator.numbers(node), sort=True)
+    return codes, [str(spelling(number)) for number in numbers]
+
+
+def _check_rank(matrix: np.ndarray, names: list[str]) -> None:
+    if not names:
+        return
+    spans, sizes = np.ptp(matrix, axis=0), np.maximum(matrix.max(axis=0), -matrix.min(axis=0))
+    for name, span, size in zip(names, spans, sizes, strict=True):
+        if span <= 1e-12 * size:
+            raise _constant(name)
+    matrix -= matrix.mean(axis=0)
+    products = matrix.T @ matrix
+    scales = np.sqrt(np.diag(products))
+    variances, directions = np.linalg.eigh(products / np.outer(scales, scales))
+    if variances[0] < 1e-11:
+        involved = np.abs(directions[:, variances < 1e-11]).max(axis=1) > 1e-4
+        raise InputError(
+            f"The terms {listed(np.array(names)[involved])} are collinear: one follows from the "
+            "others, so their effects cannot be told apart. Remove one."
+        )
+
+
+def _constant(label: str) -> InputError:
+    return InputError(f"The term {label} is constant in the rows used. Remove it.")
