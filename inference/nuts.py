@@ -120,7 +120,7 @@ def _wait(sampler: Any, sampling: Sampling, description: str) -> Any:
             try:
                 return sampler.wait(timeout=1)
             except TimeoutError:
-                if sampling.progress and not sampler.is_finished:
+                if sampling.progress:
                     now = sum(batch.num_rows for batch in sampler.inspect().get_arrow_trace()[1])
                     advance(now - done)
                     done = now

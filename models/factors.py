@@ -124,6 +124,8 @@ def _tree(code: str, names: dict[str, str]) -> ast.expr:
 
 
 def _factor(node: ast.expr) -> Factor:
+    if not isinstance(node, ast.Name | ast.Call):  # Written in braces, as {a + b}.
+        node = ast.Call(ast.Name("I"), [node], [])
     label = node.id if isinstance(node, ast.Name) else quoted(node)
     if not (isinstance(node, ast.Call) and function_name(node) in ("spline", "poly", "C")):
         factor = Factor(label, "plain", node)
