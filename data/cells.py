@@ -91,7 +91,7 @@ def _read(text: pd.Series, mark: str, thousands: str) -> np.ndarray:
     whole = rf"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
     number = rf"[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
     valid = text.str.fullmatch(number).to_numpy(dtype=bool, na_value=False)
-    digits = text[valid].str.replace(group, "", regex=True).str.replace(mark, ".", regex=False)
+    digits = text.loc[valid].str.replace(group, "", regex=True).str.replace(mark, ".", regex=False)
     values = np.full(len(text), np.nan)
     values[valid] = digits.astype("float64[pyarrow]").to_numpy(dtype=float)
     return values

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,7 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _read_coded(read: Callable[..., pd.DataFrame], path: Path) -> Cells:
+def _read_coded(read: Callable[..., Any], path: Path) -> Cells:
     codes, labelled = (_numbered(read(path, convert_categoricals=on)) for on in (False, True))
     return Cells(codes, labelled)
 

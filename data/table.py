@@ -63,7 +63,7 @@ class Table:
         return found[0]
 
     def matching(self, pattern: str) -> dict[str, str]:
-        """The columns that match a pattern such as `ideal_*`, each with what the star stands for."""
+        """The columns that match a pattern such as `ideal_*`, and what the star stands for."""
         stems = {column: stem(column, pattern) for column in self.frame.columns}
         found = {column: text for column, text in stems.items() if text is not None}
         for column in found:
@@ -114,7 +114,7 @@ class Table:
                     f"No row of column {name!r} holds female_code={female_code!r}. "
                     f"{suggest(female_code, words.dropna().unique())}"
                 )
-            others = words[words != code].value_counts()
+            others = words.loc[words != code].value_counts()
             females, males = {code}, set(others.index[:1])
             remedy = f"but the codes in use are {listed(map(repr, [code, *males]))}. Correct it"
         else:
@@ -197,7 +197,7 @@ class Table:
             return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
         codes, distinct, readings = self._readings(name)
 
-        def by_row(values: np.ndarray, empty: object) -> np.ndarray:
+        def by_row(values: np.ndarray, empty: float) -> np.ndarray:
             return np.append(values, [empty])[codes]  # An empty cell has code -1.
 
         remedy = "which is not a number. Correct it, or leave it empty"

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from .families import hook, optional_hook
 from .pointwise import log_mean_exp
 from .results import Fit
 from .settings import Run
+from .summaries import array_statistics
 
 # Below this SD of a unit's log-likelihood, its weights are so even that smoothing changes nothing.
 EVEN_WEIGHTS = 0.1
@@ -34,8 +34,6 @@ def leave_one_out(fit: Fit, run: Run) -> tuple[np.ndarray, bool]:
 
 def _importance_sample(values: np.ndarray) -> np.ndarray:
     """The elpd and the Pareto shape of each unit of a [draw, unit] block."""
-    from arviz_stats.base import array_stats
-
     mean = values.mean(axis=0)
     centred = values - mean
     variance = np.einsum("ij,ij->j", centred, centred) / len(values)
@@ -44,7 +42,7 @@ def _importance_sample(values: np.ndarray) -> np.ndarray:
     even = ~uneven & (variance > NEARLY_CONSTANT**2)
     elpd[even] = -log_mean_exp(-values[:, even])
     if uneven.any():
-        stats: Any = array_stats
+        stats = array_statistics()
         # Too few draws or too wild a tail show in the shape, and so in `reliable`.
         with warnings.catch_warnings(action="ignore"):
             log_weights, shape[uneven] = stats.psislw(np.ascontiguousarray(values[:, uneven].T))

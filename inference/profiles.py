@@ -73,7 +73,7 @@ def profile_interval(
 
 
 def profile_table(profiler: Profiler, estimate: float, se: float, maximum: float) -> pd.DataFrame:
-    """The profile on a grid that spans its 99.5% interval, or six standard errors if that is open."""
+    """The profile on a grid over its 99.5% interval, or six standard errors if that is open."""
     reach = 6 * _scale(profiler, se)
     low, high = profile_interval(profiler, estimate, se, maximum, 0.995)
     low = low if math.isfinite(low) else max(estimate - reach, profiler.low)

@@ -130,7 +130,7 @@ class Fit(Result):
         size = self.n_draws * len(pointwise.units)
         check_limit("pointwise values (`compare` needs none)", size, MOST_POINTWISE_VALUES)
         values = np.hstack(list(pointwise.blocks(self.n_draws, "Scoring", progress=False)))
-        coords = {name: self.draws[name] for name in ("chain", "draw")}
+        coords: dict[str, Any] = {name: self.draws[name] for name in ("chain", "draw")}
         units = pointwise.units.to_flat_index()
         coords["unit"] = units if units.dtype.kind in "iu" else np.array(list(map(str, units)))
         shape = [len(labels) for labels in coords.values()]
@@ -210,7 +210,7 @@ class Estimate(Result):
                 `profiled` get profile intervals, and the rest Wald's.
         """
         check_share("level", level)
-        bounds = [self.interval(name, level, interval) for name in self.estimates.index]
+        bounds = [self.interval(str(name), level, interval) for name in self.estimates.index]
         table = pd.DataFrame(
             np.column_stack([self.estimates, self.se, np.reshape(bounds, (-1, 2))]),
             index=self.estimates.index.rename("parameter"),

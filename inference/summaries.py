@@ -1,6 +1,7 @@
 """Tables of posterior summaries."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -10,7 +11,7 @@ import xarray as xr
 
 
 def flatten(dataset: xr.Dataset) -> tuple[list[str], np.ndarray]:
-    """Each scalar of a data set, labelled as in `alpha[oak]`, and its [scalar, chain, draw] values."""
+    """Each scalar's label, such as `alpha[oak]`, and the [scalar, chain, draw] values."""
     labels, blocks = [], []
     for name, variable in dataset.data_vars.items():
         values = variable.transpose(..., "chain", "draw")
@@ -20,11 +21,14 @@ def flatten(dataset: xr.Dataset) -> tuple[list[str], np.ndarray]:
     return labels, np.concatenate(blocks).astype(float, copy=False)
 
 
+def array_statistics() -> Any:
+    """ArviZ's functions on plain arrays, which are slow to import."""
+    return import_module("arviz_stats.base").array_stats
+
+
 def mixing(values: np.ndarray, method: str = "bulk") -> tuple[np.ndarray, np.ndarray]:
     """Effective sample size and R-hat of [scalar, chain, draw] values; NaN for a constant."""
-    from arviz_stats.base import array_stats
-
-    stats: Any = array_stats
+    stats = array_statistics()
     ess, r_hat = np.full((2, len(values)), np.nan)
     varies = np.ptp(values, axis=(1, 2)) > 0
     if varies.any():

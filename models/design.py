@@ -80,16 +80,20 @@ class Term:
         return ":".join(coding.factor.label for coding in self.codings)
 
     @property
+    def is_interaction(self) -> bool:
+        return len(self.codings) > 1
+
+    @property
     def kind(self) -> str:
         """One of linear, polynomial, category, spline and interaction."""
-        if len(self.codings) > 1:
+        if self.is_interaction:
             return "interaction"
         return "category" if self.levels else self.codings[0].factor.kind.replace("plain", "linear")
 
     @property
     def attribute(self) -> str:
         """What the term is a function of: `age_o - age` in `spline(I(age_o - age))`."""
-        if len(self.codings) > 1:
+        if self.is_interaction:
             return self.label
         node = self.codings[0].factor.argument
         if isinstance(node, ast.Call) and quoted(node.func) == "I":
@@ -99,7 +103,7 @@ class Term:
     @property
     def levels(self) -> tuple[str, ...]:
         """A category's levels, with the reference first."""
-        return self.codings[0].levels if len(self.codings) == 1 else ()
+        return () if self.is_interaction else self.codings[0].levels
 
     @property
     def knots(self) -> int:
@@ -197,7 +201,7 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
         return Coding(factor, mix=np.eye(factor.size + 1)[:, 1:])
     shift = float(values.mean()), float(values.std())
     powers = np.vander((values - shift[0]) / shift[1], factor.size + 1, increasing=True)
-    triangle = np.linalg.qr(powers, mode="r") / math.sqrt(len(values))
+    triangle = np.asarray(np.linalg.qr(powers, mode="r")) / math.sqrt(len(values))
     mix = np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None])
     return Coding(factor, shift=shift, mix=mix[:, 1:])
 

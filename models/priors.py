@@ -62,7 +62,7 @@ class Prior:
         import pymc as pm
 
         if self.name == "LogUniform":
-            return pm.math.exp(pm.Uniform.dist(*self._log_bounds, size=size))
+            return pm.math.exp(_distribution("Uniform").dist(*self._log_bounds, size=size))
         return _distribution(self.name).dist(**self.parameters, size=size)
 
     def log_density(self, value: Any) -> Any:
@@ -91,7 +91,7 @@ class Prior:
         if self.name == "LogUniform":
             raise InputError(f"{self!r} needs lower and upper, with 0 < lower < upper.")
         signature = inspect.signature(_distribution(self.name).dist).parameters.values()
-        known = [item.name for item in signature if item.kind is item.POSITIONAL_OR_KEYWORD]
+        known = [item.name for item in signature if "VAR" not in item.kind.name]
         for key in self.parameters:
             if key not in known:
                 raise InputError(f"{self.name} has no parameter {key!r}. {suggest(key, known)}")
@@ -101,7 +101,7 @@ class Prior:
                 density = self.log_density(value).eval(mode="FAST_COMPILE")
         except (TypeError, ValueError, NotImplementedError) as error:
             reason = str(error).splitlines()[0] if str(error) else "it cannot be drawn from"
-            raise InputError(f"{self!r} is not a proper distribution: {reason}.") from None
+            raise InputError(f"{self!r} is not a proper distribution: {reason.rstrip('.')}.") from None
         if np.isnan(density).any() or not np.isfinite(value).all():
             raise InputError(f"{self!r} is not a proper distribution. Check its parameters.")
 
@@ -136,11 +136,11 @@ def _is_plainly_valid(name: str, given: Mapping[str, float]) -> bool:
 
 
 def _distribution(name: str) -> Any:
-    import pymc as pm
+    from pymc.distributions import continuous, discrete
 
     known = {
         key: value
-        for module in (pm.distributions.continuous, pm.distributions.discrete)
+        for module in (continuous, discrete)
         for key in module.__all__
         if isinstance(value := getattr(module, key), type)
     }
