@@ -124,6 +124,15 @@ class Fit(Result):
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
 
+    def screen(self, columns: Mapping[str, str] | None = None) -> Any:
+        """A fitted `Screening` model as the `screen=` of a pairing rule.
+
+        Args:
+            columns: For each variable of the formulas, "judge.<column>" or "target.<column>":
+                whose value it is, and where the couples' table holds it.
+        """
+        return hook(self, "screen")(self, columns)
+
     def with_log_likelihood(self) -> "Fit":
         """A copy whose tree has the `log_likelihood` group that ArviZ's `loo` needs."""
         pointwise = hook(self, "log_likelihood")(self, self.data)
