@@ -18,6 +18,8 @@ MALE = frozenset(["m", "male", "males", "man", "men", "♂"])
 YES = frozenset(["yes", "y", "true", "t"])
 NO = frozenset(["no", "n", "false", "f"])
 
+SUMMARY = re.compile(r"((grand )?totals?|sums?|means?|averages?|avg|medians?)[.:]?", re.IGNORECASE)
+
 
 def spelling(value: Any) -> str | None:
     """A cell as tidy text, or None where it is empty. The number 3.0 is "3"."""

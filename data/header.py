@@ -51,7 +51,7 @@ def find_header(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> Header
     candidates = [
         Header(
             named=_count_named(cells, columns),
-            is_words=len(cells) > 1 and 2 * sum(map(_is_word, cells)) > len(cells),
+            is_words=len(cells) > 1 and 2 * sum(map(is_word, cells)) > len(cells),
             spans=len(cells) >= usual_width - (usual_width > 3),
             rank=-position,
         )
@@ -62,7 +62,7 @@ def find_header(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> Header
 
 
 def _count_named(cells: list[str], columns: Sequence[str]) -> int:
-    words = [cell for cell in cells if _is_word(cell) or cell in columns]
+    words = [cell for cell in cells if is_word(cell) or cell in columns]
     keys = set(map(name_key, words))
     return sum(
         any(stem(word, column) for word in words) if "*" in column else name_key(column) in keys
@@ -70,5 +70,6 @@ def _count_named(cells: list[str], columns: Sequence[str]) -> int:
     )
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
+    """Whether a cell is anything but a number."""
     return re.fullmatch(r"[-+\d.,eE ]*\d[.,]?", cell) is None

@@ -15,10 +15,13 @@ from pandas.api.types import is_numeric_dtype, is_string_dtype
 from . import cells
 from .errors import InputError, check_choice, listed, suggest
 from .files import Cells, read_file
-from .header import name_key, stem
+from .header import is_word, name_key, stem
 
 # A path, a pandas or Polars frame, or a dict of columns.
 Source = Any
+
+# How far from the end a row of totals or means is looked for.
+SUMMARY_ROWS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,6 +256,7 @@ def read_table(
     frame = _tidy(raw.frame)
     if frame.empty:
         raise InputError("The table has no rows of data.")
+    _refuse_summary_rows(frame)
     labelled = None if raw.labelled is None else _tidy(raw.labelled)
     table = Table(frame, decimal, labelled, raw.separator)
     for column in wanted:
@@ -294,6 +298,25 @@ def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
             blank |= rest.astype(str).str.strip() == ""
         empty = empty[blank.to_numpy(dtype=bool)]
     return frame.drop(index=frame.index[empty]) if len(empty) else frame
+
+
+def _refuse_summary_rows(frame: pd.DataFrame) -> None:
+    """A row of totals below the data would pass for one more pair or person."""
+    above, last = frame.iloc[:-SUMMARY_ROWS], frame.iloc[-SUMMARY_ROWS:]
+    for row, values in last.iterrows():
+        filled = [(name, text) for name, cell in values.items() if (text := cells.spelling(cell))]
+        words = [(name, text) for name, text in filled if is_word(text)]
+        if len(words) == 1 and words[0] == filled[0] and cells.SUMMARY.fullmatch(words[0][1]):
+            name, word = words[0]
+            # A word that other rows hold too is a category, such as an "average" build.
+            column = pd.concat([above[name].drop_duplicates(), last[name]])
+            if [(cells.spelling(cell) or "").casefold() for cell in column].count(
+                word.casefold()
+            ) == 1:
+                raise InputError(
+                    f"Row {row} is labelled {word!r}, so it seems to summarise the rows above. "
+                    "Remove it or, if it is data, give it another label."
+                )
 
 
 def _plain_dtype(column: pd.Series) -> Any:

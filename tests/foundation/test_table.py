@@ -56,7 +56,9 @@ def read(tmp_path):
 @pytest.fixture
 def frame():
     columns = {"site": ["forêt", "forêt", "pine", "pine"], "sex": list("FMFM")}
-    return pd.DataFrame(columns | {"id": ["007", "07", "7", "8"], "bill": [23.5, 1025.25, None, -4]})
+    return pd.DataFrame(
+        columns | {"id": ["007", "07", "7", "8"], "bill": [23.5, 1025.25, None, -4]}
+    )
 
 
 @pytest.mark.parametrize("columns", [COLUMNS, ["id"], []], ids=["all", "one", "none"])
@@ -144,6 +146,8 @@ def test_another_encoding_is_asked_for_and_never_guessed(read, encoding):
         (CLEAN.replace("bill", "bill,Bill,bill"), "2 columns are named 'bill'"),
         (CLEAN.replace(",M,", ",U,", 1), "'sex', row 3, holds 'U'"),
         (CLEAN.replace(",M,", ",0,").replace(",F,", ",1,"), "female_code="),
+        (CLEAN + "Total,,,1044.75\n", "Row 6 is labelled 'Total'"),
+        (CLEAN + "\n,,mean:,348.25\n,,SD,586\n", "Row 7 is labelled 'mean:'"),
         ("site,sex,id,bill\n", "no rows"),
         (" \n", "empty"),
     ],
@@ -191,6 +195,11 @@ def test_labels_merge_by_case_but_genotypes_do_not():
     table = read_table({"site": ["Oak", "oak ", "oak", "PINE"], "locus": ["AA", "Aa", "aa", "aa"]})
     assert table.labels("site").tolist() == ["oak", "oak", "oak", "PINE"]
     assert table.labels("locus").tolist() == ["AA", "Aa", "aa", "aa"]
+
+
+def test_a_category_is_no_summary_row():
+    for builds in (["slim", "average", "average"], ["Average", *["slim"] * 20, "average"]):
+        assert len(read_table({"build": builds, "height": range(len(builds))})) == len(builds)
 
 
 def test_ids_keep_their_kind(read):
