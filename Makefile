@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
+# Bytecode is written on first import, which is quicker than compiling every installed file.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs speed
 
 demo: $(VENV)/has-demo
