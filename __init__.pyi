@@ -8,6 +8,7 @@ from .diagnostics.compare import compare as compare
 from .diagnostics.plot import plot as plot
 from .diagnostics.report import report as report
 from .inference.couples import compare_rules as compare_rules
+from .inference.couples import mate_values as mate_values
 from .inference.couples import pair_up as pair_up
 from .inference.couples import plan_study as plan_study
 from .inference.couples import proof_of_concept as proof_of_concept
@@ -20,6 +21,7 @@ from .inference.matching import goodness_of_fit as goodness_of_fit
 from .inference.matching import implied_correlation as implied_correlation
 from .inference.matching import power as power
 from .inference.matching import tolerance as tolerance
+from .inference.quality import compare_quality as compare_quality
 from .inference.recovery import recovery as recovery
 from .inference.results import Estimate as Estimate
 from .inference.results import Fit as Fit
@@ -37,7 +39,10 @@ from .inference.verbs import sample_prior as sample_prior
 from .inference.verbs import score as score
 from .models.couples import AspirationThreshold as AspirationThreshold
 from .models.couples import BanditSearch as BanditSearch
+from .models.couples import DealBreakers as DealBreakers
+from .models.couples import Encounters as Encounters
 from .models.couples import GaleShapley as GaleShapley
+from .models.couples import Integration as Integration
 from .models.couples import KalickHamilton as KalickHamilton
 from .models.couples import Market as Market
 from .models.couples import RandomPairing as RandomPairing

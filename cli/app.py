@@ -12,7 +12,8 @@ from .report import report
 
 KEYWORDS = (
     "encoding|decimal|female_code|one_sided|repeats|same_sex|scale|ideals|traits|group|classes"
-    "|draws|tune|chains|target_accept|trials|weights|chooser|partner_ratings|person"
+    "|draws|tune|chains|target_accept|trials|weights|chooser|partner_ratings|person|pooling"
+    "|female_trait|male_trait"
 )
 
 app = Typer(
