@@ -1,0 +1,218 @@
+"""Features of the data, beside the same features of data simulated from a result."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...data.matching import MatedPairs, MatingTrials
+from ...data.matching.measured import SEXES
+from ...inference.matching.reported import parameters_of
+from ...inference.results import Estimate, Fit
+from ...inference.settings import Run
+from ...simulators.matching import draw_pairs
+from ..checks import Statistic
+
+# Larger data are checked on a random part of about this many measurements.
+MOST_VALUES = 20_000
+# Data sets are simulated until they hold this many between them, within the limits below.
+VALUES_SIMULATED = 1_000_000
+FEWEST_REPLICATES, MOST_REPLICATES = 200, 1000
+
+HIDDEN = (
+    "The sample may mix subpopulations that mate among themselves, which looks like preference. "
+    "Give their labels as group=, or try Matching(classes=2), or a class more."
+)
+RIVALS = (
+    "Paired and single individuals differ in a way that this rule does not explain. Compare "
+    "Matching() with Directional() and FixedOptimum(), each with either chooser. Singles of "
+    "another age, place or season can also cause this: try group= or classes=2."
+)
+OPPOSITES = "Partners are less alike than this model allows. Try Matching(disassortative=True)."
+ALIKE = (
+    "Partners are more alike than this model allows. Try Matching(), with alpha and delta free, "
+    "and Matching(classes=2)."
+)
+OFFSET = "The model misses how partners differ. Try Matching(), with alpha and delta free."
+SKEW = (
+    "The trait is skewed, and the model takes it to be normal. Try its logarithm or, if the sample "
+    "may mix subpopulations, group= or Matching(classes=2)."
+)
+OUTLIER = (
+    "A measurement lies far from the rest. Look for a slip or a missing-value code such as 999, "
+    "and see whether the answer holds without it."
+)
+VARYING = 'The groups differ in preference. Try pooling="partial" or "separate".'
+SIZE = (
+    "Mating depends on the traits in a way that this rule misses. Compare Matching() with "
+    "FixedOptimum(), with either chooser."
+)
+
+# A name, the [data set, trait] values, the advice, and the tail that counts.
+Feature = tuple[str, np.ndarray, str, str]
+
+
+@lru_cache(maxsize=1)  # A report needs them for its checks and again for their figure.
+def statistics(result: Fit | Estimate, seed: int) -> list[Statistic]:
+    data, rng = result.data, Run(seed).rng(2)
+    simulate = _of_pairs if isinstance(data, MatedPairs) else _of_trials
+    with np.errstate(all="ignore"):
+        features = list(simulate(result, data, rng))
+    found = []
+    for name, values, advice, tail in features:
+        for trait, column in zip(data.traits, values.T, strict=False):
+            is_low = name == "correlation within pairs" and column[0] < np.median(column)
+            label = f"{name}: {trait}" if values.shape[1] > 1 else name
+            found.append(
+                Statistic(label, column[0], column[1:], OPPOSITES if is_low else advice, tail)
+            )
+    return found
+
+
+class _Groups:
+    """Sums by group over the rows of [data set, row, trait] arrays, whose rows are sorted."""
+
+    def __init__(self, codes: np.ndarray, count: int) -> None:
+        self.codes, self.size = codes, np.bincount(codes, minlength=count)[:, None]
+        self.present = self.size[:, 0] > 0
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(values), len(self.size), values.shape[2]))
+        starts = (self.size.cumsum() - self.size[:, 0])[self.present]
+        total[:, self.present] = np.add.reduceat(values, starts, axis=1) if len(starts) else 0
+        return total
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) / np.maximum(self.size, 1)
+
+    def each(self, table: np.ndarray) -> np.ndarray:
+        """Each row's entry in a table by group."""
+        return table if len(self.size) == 1 else table[:, self.codes]
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        return values - self.each(self.mean(values))
+
+
+def _replicates(result: Fit | Estimate, values: int) -> Any:
+    count = min(max(VALUES_SIMULATED // values, FEWEST_REPLICATES), MOST_REPLICATES)
+    return parameters_of(result).thinned(count)
+
+
+def _of_pairs(
+    result: Fit | Estimate, data: MatedPairs, rng: np.random.Generator
+) -> Iterator[Feature]:
+    traits = len(data.traits)
+    most = MOST_VALUES // traits // (1 + np.count_nonzero(data.sizes))
+    chosen = [rng.permutation(size)[:most] for size in data.sizes]
+    chosen = [rows[np.argsort(codes[rows])] for rows, codes in zip(chosen, data.codes, strict=True)]
+    codes = [codes[rows] for rows, codes in zip(chosen, data.codes, strict=True)]
+    simulated = draw_pairs(
+        _replicates(result, traits * sum(map(len, [codes[0], *codes]))), codes, rng
+    )
+    # The real data go first, so that each feature is computed once for all.
+    both, *singles = (
+        np.concatenate([np.hstack([x[rows] for x in part])[None], fake])
+        for part, rows, fake in zip(data.parts, chosen, simulated, strict=True)
+    )
+    pairs, *others = (_Groups(part, data.n_groups) for part in codes)
+    partners = both[..., :traits], both[..., traits:]
+    gap = partners[0] - partners[1]
+    yield "mean difference within pairs", gap.mean(axis=1), OFFSET, "both"
+    yield (
+        "spread of differences within pairs",
+        _root_mean_square(pairs.centred(gap)),
+        OFFSET,
+        "both",
+    )
+    scores, extremes, shifts = [], [], []
+    for sex, paired, single, alone in zip(SEXES, partners, singles, others, strict=True):
+        paired, single = _standardised((pairs, alone), (paired, single))
+        everyone = np.concatenate([paired, single], axis=1)
+        scores.append(pairs.centred(paired))
+        extremes.append(np.abs(everyone).max(axis=1))
+        shifts.append(pairs.mean(paired) * np.sqrt(pairs.size))
+        yield f"skew of {sex}s", (everyone * everyone * everyone).mean(axis=1), SKEW, "both"
+        if single.shape[1]:
+            yield (
+                f"mean of paired less single {sex}s",
+                paired.mean(axis=1) - single.mean(axis=1),
+                RIVALS,
+                "both",
+            )
+        if alone.size.max() > 2:
+            ratio = _root_mean_square(scores[-1]) / _root_mean_square(alone.centred(single))
+            yield f"spread of paired against single {sex}s", np.log(ratio), RIVALS, "both"
+    x, y = (score / _root_mean_square(score)[:, None] for score in scores)
+    yield "correlation within pairs", (x * y).mean(axis=1), ALIKE, "both"
+    yield "a second mode", _one_mode(x + y), HIDDEN, "lower"
+    yield "most extreme measurement", np.maximum(*extremes), OUTLIER, "upper"
+    if result.model.pooling == "shared" and data.n_groups > 1:
+        yield "differences among groups in correlation", _unevenness(pairs, x * y), VARYING, "upper"
+        if sum(data.sizes[1:]):
+            yield (
+                "differences among groups in who pairs",
+                (shifts[0] - shifts[1]).var(axis=1),
+                VARYING,
+                "upper",
+            )
+
+
+def _of_trials(
+    result: Fit | Estimate, data: MatingTrials, rng: np.random.Generator
+) -> Iterator[Feature]:
+    rows = rng.permutation(len(data.mated))[: MOST_VALUES // len(data.traits)]
+    rows = rows[np.argsort(data.group[rows])]
+    female, male, groups = (
+        data.female[rows],
+        data.male[rows],
+        _Groups(data.group[rows], data.n_groups),
+    )
+    chance = np.exp(_replicates(result, female.size).log_acceptance(female, male, groups.codes))
+    mated = np.vstack([data.mated[rows], rng.random(chance.shape) < chance]).astype(float)
+
+    def among_mated(values: np.ndarray) -> np.ndarray:
+        return mated @ values / mated.sum(axis=1, keepdims=True)
+
+    yield "share that mated", mated.mean(axis=1, keepdims=True), OFFSET, "both"
+    for name, values in (
+        ("female trait", female),
+        ("male trait", male),
+        ("difference", female - male),
+    ):
+        z = groups.centred(values[None])[0] / values.std(axis=0)
+        advice, mean = OFFSET if name == "difference" else SIZE, among_mated(z)
+        yield f"mean {name} in matings", mean, advice, "both"
+        yield f"spread of {name} in matings", np.sqrt(among_mated(z**2) - mean**2), advice, "both"
+    if result.model.pooling == "shared" and data.n_groups > 1:
+        z = groups.centred((female - male)[None])
+        for name, values in (("best difference", z), ("strength", groups.centred(z**2))):
+            spread = _unevenness(groups, groups.centred(mated[..., None]) * values)
+            yield f"differences among groups in {name}", spread, VARYING, "upper"
+
+
+def _standardised(groups: tuple[_Groups, ...], parts: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+    """Some arrays, on the scale of the mean and SD that they have together in each group."""
+    size = np.maximum(sum(group.size for group in groups), 1)
+    mean = sum(group.sum(part) for group, part in zip(groups, parts, strict=True)) / size
+    centred = [(group, part - group.each(mean)) for group, part in zip(groups, parts, strict=True)]
+    sd = np.sqrt(sum(group.sum(part**2) for group, part in centred) / size)
+    return [part / group.each(np.where(sd > 0, sd, 1)) for group, part in centred]
+
+
+def _root_mean_square(values: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("drt,drt->dt", values, values) / values.shape[1])
+
+
+def _one_mode(centred: np.ndarray) -> np.ndarray:
+    """Kurtosis less squared skew: 3 for a normal distribution, and 1 for any two points."""
+    z = centred / _root_mean_square(centred)[:, None]
+    square = z * z
+    return (square * square).mean(axis=1) - (square * z).mean(axis=1) ** 2
+
+
+def _unevenness(groups: _Groups, values: np.ndarray) -> np.ndarray:
+    """The sum of squares between groups."""
+    return (groups.size * (groups.mean(values) - values.mean(axis=1, keepdims=True)) ** 2).sum(
+        axis=1
+    )

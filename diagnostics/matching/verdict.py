@@ -1,0 +1,209 @@
+"""What a study of pairs or trials found, in plain words."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from ...data.errors import InputError, listed
+from ...inference.likelihood_ratio import likelihood_ratio
+from ...inference.matching import tolerance
+from ...inference.matching.derived import scalar_draws
+from ...inference.matching.hypotheses import random_mating
+from ...inference.matching.maximum import maximize
+from ...inference.matching.reported import BLIND
+from ...inference.results import Estimate
+from ...inference.settings import Run
+from ...models.matching import Directional, FixedOptimum, Matching, Preference
+from ...models.matching.prepare import is_negative
+from ..compare import compare
+from ..parts import Answer, Study
+from .checks import OVERLAP
+from .statistics import HIDDEN
+
+LEVEL = 0.05
+# A gap in elpd counts if it passes both this and twice its standard error.
+LEAST_GAP = 2.0
+LEAST_BIC_GAP = 6.0
+MOST_DESCRIBED = 3
+
+
+def answer(study: Study) -> Answer:
+    results = study.results
+    ranked, close = _contest(study)
+    if getattr(results[close[0]], "kind", "") == "prior":
+        return Answer(
+            "This is the prior: the model has not yet learned from the data.", (), close[0]
+        )
+    rules = [name for name in close if not is_random(results[name].model)]
+    randoms = [name for name in close if name not in rules]
+    is_beaten = not randoms and any(is_random(results[name].model) for name in ranked)
+    p_value = evidence(results[rules[0]]) if rules else None
+    # The best of several rules must pass a stricter test.
+    tried = {_kind(results[name].model) for name in ranked if not is_random(results[name].model)}
+    is_found = bool(rules) and (is_beaten or (p_value is not None and p_value * len(tried) < LEVEL))
+    lead = rules[0] if is_found or not randoms else randoms[0]
+    result, traits = results[lead], listed(results[lead].data.traits, most=3)
+    failed, paragraphs = {check.advice for check in study.checks[lead].failed}, []
+    if is_found:
+        alike = [name for name in rules if _kind(results[name].model) != _kind(result.model)]
+        chosen = chosen_traits(result)
+        headline = _finding(result, listed(chosen, most=3) or traits, bool(alike), bool(randoms))
+        if HIDDEN in failed:
+            headline = f"Mating is not random by {traits}, but hidden subpopulations may be why."
+        paragraphs.append(" ".join(_description(result, chosen)))
+        if alike:
+            paragraphs.append(
+                f"These other rules predict about as well: {listed(map(repr, alike))}."
+            )
+    elif p_value is not None or any(
+        not is_random(results[name].model) for name in ranked if name not in close
+    ):
+        within = ", once hidden subpopulations are allowed for" * (result.model.classes > 1)
+        headline = f"These data show no clear preference by {traits}{within}."
+        paragraphs.append(
+            "That does not prove that mating is random: a weak preference takes a large sample to find."
+        )
+    else:
+        headline = f"{result.model!r} was fitted, and no preference was put to the test."
+    tests = " ".join(_tests(p_value, is_beaten, is_found and bool(randoms)))
+    caveats = " ".join(_caveats(study, lead, is_found, OVERLAP in failed))
+    return Answer(headline, tuple(filter(None, [*paragraphs, tests, caveats])), lead)
+
+
+def is_random(model: Preference) -> bool:
+    value = getattr(model, "slope" if isinstance(model, Directional) else "alpha")
+    return value == 0
+
+
+def chosen_sex(model: Preference) -> str:
+    return "male" if getattr(model, "chooser", "") == "female" else "female"
+
+
+@lru_cache(maxsize=32)
+def evidence(result: Any, trait: str | None = None) -> float | None:
+    """The p-value of random mating, or of indifference to one trait. None if there is no test."""
+    model, data, run = result.model, result.data, Run(result.seed)
+    if model.pooling == "partial":
+        model = replace(model, pooling="separate", alpha_spread=None, delta_spread=None)
+    null, name = random_mating(model), "slope" if isinstance(model, Directional) else "alpha"
+    if trait is not None:
+        given = {other: model.given(name, other) for other in data.traits} | {trait: 0}
+        null = replace(model, **{name: given})
+    with suppress(InputError):
+        full = result if isinstance(result, Estimate) else maximize(model, data, run)
+        return likelihood_ratio(maximize(null, data, run), full).p_value
+    return None
+
+
+def chosen_traits(result: Any) -> list[str]:
+    """Of several traits, those that matter when the rest are allowed for."""
+    traits = result.data.traits
+    tests = {trait: evidence(result, trait) for trait in traits if len(traits) > 1}
+    return [trait for trait, p in tests.items() if p is not None and p * len(traits) < LEVEL]
+
+
+def _contest(study: Study) -> tuple[list[str], list[str]]:
+    """The results with no more classes than the data need, best first; and the unbeaten of those."""
+    results, table = study.results, study.comparison
+    if table is None:
+        first = [min(results, key=lambda name: getattr(results[name], "kind", "") == "prior")]
+        return first, first
+    leaders = list(takewhile(_unbeaten(table).__contains__, table.index))
+    classes = min(results[name].model.classes for name in leaders)
+    ranked = [name for name in table.index if results[name].model.classes == classes]
+    if ranked[0] != leaders[0]:  # The gaps and their errors must be from the best of these.
+        table = compare({name: results[name] for name in ranked}, progress=False)
+    return ranked, [name for name in _unbeaten(table) if name in ranked]
+
+
+def _unbeaten(table: Any) -> list[str]:
+    if "elpd" in table:
+        return list(table.index[-table.elpd_diff <= np.maximum(2 * table.diff_se, LEAST_GAP)])
+    return list(table.index[table.bic - table.bic.min() <= LEAST_BIC_GAP])
+
+
+def _kind(model: Preference) -> tuple[Any, ...]:
+    return type(model), model.weights, is_negative(model)
+
+
+def _finding(result: Any, traits: str, has_rivals: bool, is_weak: bool) -> str:
+    model, opening = result.model, "The data suggest" if is_weak else "The data show"
+    if isinstance(model, Matching):
+        claim = f"mates {'avoid their like' if is_negative(model) else 'are matched'} by {traits}"
+    else:
+        aim = "one best value" if isinstance(model, FixedOptimum) else "one end of the range"
+        claim = f"{chosen_sex(model)}s are chosen by {traits}, with {aim} preferred"
+    if has_rivals:
+        return f"{opening} a preference by {traits}, but cannot settle its rule."
+    return f"{opening} that {claim}."
+
+
+def _description(result: Any, chosen: list[str]) -> Iterator[str]:
+    model, data = result.model, result.data
+    draws = scalar_draws(result)
+    if len(data.traits) > 1:
+        others = [trait for trait in data.traits if trait not in chosen]
+        if others:
+            yield f"With the other traits allowed for, there is no clear preference by {listed(others)}."
+    if model.pooling != "shared":
+        yield "Each group has its own preference: see the estimates below."
+        return
+    for trait in (chosen if len(data.traits) > 1 else data.traits)[:MOST_DESCRIBED]:
+        end = f"[{trait}]" if len(data.traits) > 1 else ""
+        offset, sex = float(np.median(draws[model.offset + end])), chosen_sex(model)
+        if isinstance(model, Directional):
+            yield (
+                f"Under the best rule, {sex}s with {'more' if offset > 0 else 'less'} {trait} mate "
+                f"more often: the rate doubles with every {np.log(2) / abs(offset):.3g} units."
+            )
+            continue
+        rule = "matching" if isinstance(model, Matching) else "a fixed optimum"
+        best = "least" if is_negative(model) else "most"
+        if np.isfinite(offset) and "prior" not in result.notes.get(model.offset + end, ""):
+            side = "above" if offset > 0 else "below"
+            where = (
+                f"the female's {trait} is {abs(offset):.3g} {side} the male's"
+                if rule == "matching"
+                else f"the {sex}'s {trait} is {offset:.4g}"
+            )
+            yield f"Under {rule}, mating is {best} likely when {where}."
+        if not is_negative(model) and np.median(draws["alpha" + end]) > 0:
+            half = tolerance(result, within=0.5).loc[trait]
+            upper = f"{half['upper']:.3g}" if np.isfinite(half["upper"]) else "no limit"
+            yield (
+                f"The chance of mating halves when {trait} is {half['half_width']:.3g} away from the "
+                f"best (95% interval {half['lower']:.3g} to {upper})."
+            )
+    if BLIND in result.unidentified.values():
+        yield "Without singles, the best difference between partners cannot be found."
+
+
+def _tests(p_value: float | None, is_beaten: bool, is_weak: bool) -> Iterator[str]:
+    if is_beaten:
+        yield "Random mating predicts the data clearly worse."
+    elif p_value is not None:
+        size = f"p = {p_value:.2g}" if p_value >= 1e-4 else "p < 0.0001"
+        yet = ", yet it does not predict the data clearly worse" if is_weak else ""
+        yield f"A test of random mating against the best rule gives {size}{yet}."
+
+
+def _caveats(study: Study, lead: str, is_found: bool, do_overlap: bool) -> Iterator[str]:
+    results, model = study.results, study.results[lead].model
+    best = lead if study.comparison is None else str(study.comparison.index[0])
+    if model.classes > 1:
+        doubt = ", though they overlap and may be no more than skew" * do_overlap
+        yield f"The sample behaves as {model.classes} subpopulations that mate among themselves{doubt}."
+        for name, result in results.items():
+            p_value = evidence(result) if result.model == Matching() and not is_found else None
+            if p_value is not None and p_value < LEVEL:
+                yield f"Taken as one population ({name!r}), it would seem to show matching."
+                break
+    elif is_found and results[best].model.classes > 1:
+        yield f"Hidden subpopulations ({best!r}) predict as well, and could account for some of the pattern."
+    if is_found and all(isinstance(result.model, Matching) for result in results.values()):
+        yield "Rules in which everyone wants the same partner were not compared with matching."

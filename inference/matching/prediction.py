@@ -1,0 +1,196 @@
+"""What a result says of each pair, single or trial."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...data.errors import InputError, listed, suggest
+from ...data.matching import MatedPairs, MatingTrials
+from ...data.matching.measured import SEXES
+from ...models.matching.normals import Normal
+from ...models.matching.parameters import Parameters
+from ..pointwise import BLOCK_SIZE, Pointwise, log_mean_exp
+from ..results import Estimate, Fit
+from .reported import BLIND, parameters_of
+
+# Enough draws for an average, whose error is then a small part of the posterior's SD.
+DRAWS_AVERAGED = 400
+
+
+def log_likelihood(result: Fit | Estimate, data: Any) -> Pointwise:
+    parameters, groups = parameters_of(result), _groups(result, data)
+    if isinstance(data, MatingTrials):
+
+        def trials(rows: slice) -> np.ndarray:
+            log_chance = parameters.log_acceptance(
+                data.female[rows], data.male[rows], groups[0][rows]
+            )
+            with np.errstate(divide="ignore"):
+                return np.where(data.mated[rows], log_chance, np.log(-np.expm1(log_chance)))
+
+        return Pointwise(data.units, trials)
+    _check_singles(result, groups)
+    terms = [_Terms(parameters, kind, normal) for kind, normal in enumerate(parameters.normals)]
+    ends = np.cumsum([0, *data.sizes])
+
+    def block(units: slice) -> np.ndarray:
+        parts = []
+        for kind, part in enumerate(data.parts):
+            rows = slice(*np.clip([units.start, units.stop] - ends[kind], 0, data.sizes[kind]))
+            if rows.start < rows.stop:
+                joint = terms[kind](np.hstack([x[rows] for x in part]), groups[kind][rows])
+                parts.append(_log_sum(joint) if len(joint) > 1 else joint[0])
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    return Pointwise(data.units, block)
+
+
+def membership(result: Fit | Estimate) -> pd.DataFrame:
+    parameters, data, classes = _averaged(result), result.data, result.model.classes
+    if classes == 1:
+        raise InputError(
+            "membership needs a model with latent classes, such as Matching(classes=2)."
+        )
+    shares = [
+        _weights(_Terms(parameters, kind, normal)(values, groups)).mean(axis=1).T
+        for kind, normal in enumerate(parameters.normals)
+        for values, groups in _blocks(np.hstack(data.parts[kind]), data.codes[kind], parameters)
+    ]
+    return pd.DataFrame(
+        np.vstack(shares), data.units, pd.RangeIndex(1, classes + 1, name="latent_class")
+    )
+
+
+def predict(result: Fit | Estimate, data: Any) -> pd.DataFrame:
+    """For trials, the `probability` of mating. For the rest, each individual's expected partner."""
+    parameters, groups = _averaged(result), _groups(result, data)
+    traits = len(data.traits)
+    if isinstance(data, MatingTrials):
+        chances = [
+            np.exp(parameters.log_acceptance(both[:, :traits], both[:, traits:], codes)).mean(
+                axis=0
+            )
+            for both, codes in _blocks(np.hstack([data.female, data.male]), groups[0], parameters)
+        ]
+        return pd.DataFrame({"probability": np.concatenate([[], *chances])}, data.units)
+    kinds, columns = np.repeat([0, 1, 2], data.sizes), {}
+    for s, sex in enumerate(SEXES):
+        judges = np.vstack([data.parts[0][1 - s], data.parts[2 - s][0]])
+        expected = np.full((len(kinds), traits), np.nan)
+        expected[kinds != 1 + s] = _partners(
+            parameters, s, judges, np.append(groups[0], groups[2 - s])
+        )
+        names = [
+            f"expected_{sex}_{name}" if traits > 1 else f"expected_{sex}"
+            for name in data.columns[s]
+        ]
+        columns |= dict(zip(names, expected.T, strict=True))
+    return pd.DataFrame(columns, data.units)
+
+
+class _Terms:
+    """The log density of rows in each class, as one product of matrices for each group."""
+
+    def __init__(self, parameters: Parameters, kind: int, normal: Normal) -> None:
+        self.classes = parameters.shares.shape[-1]
+        # Traits are centred, or their squares would swamp their variation.
+        self.centres = np.median(normal.mean[:64], axis=0)
+        constant, linear, quadratic = Normal(
+            normal.mean - self.centres, normal.covariance
+        ).coefficients()
+        self.upper = first, second = np.triu_indices(linear.shape[-1])
+        constant = constant + np.log(parameters.shares[:, min(kind, 1)])
+        squares = quadratic[..., first, second] * (1 + (first != second))
+        self.table = (
+            np.concatenate([constant[..., None], linear, squares], axis=-1).swapaxes(0, 1).copy()
+        )
+
+    def __call__(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """[class, draw, row]"""
+        joint = np.empty((self.classes, self.table.shape[1], len(values)))
+        if self.classes > 1 or len(self.table) == 1:
+            for cell, out in enumerate(joint):
+                np.matmul(self.table[cell], self._features(values, cell), out=out)
+        else:
+            for cell in np.unique(groups):
+                rows = np.flatnonzero(groups == cell)
+                joint[0][:, rows] = self.table[cell] @ self._features(values[rows], cell)
+        return joint
+
+    def _features(self, values: np.ndarray, cell: int) -> np.ndarray:
+        z = (values - self.centres[cell]).T
+        return np.vstack([np.ones(len(values)), z, z[self.upper[0]] * z[self.upper[1]]])
+
+
+def _partners(
+    parameters: Parameters, sex: int, judges: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """The mean traits of the partners, of one `sex`, of paired individuals like `judges`."""
+    (mean, covariance), traits = parameters.normals[0], judges.shape[1]
+    wanted, known = (slice(traits), slice(traits, None))[:: 1 - 2 * sex]
+    own = Normal(mean[..., known], covariance[..., known, known])
+    gain = np.linalg.solve(own.covariance, covariance[..., known, wanted])
+    base = mean[..., wanted] - (own.mean[..., None] * gain).sum(axis=-2)
+    if parameters.shares.shape[-1] == 1:
+        return base.mean(axis=0)[groups] + np.einsum(
+            "ri,rij->rj", judges, gain.mean(axis=0)[groups]
+        )
+    terms, expected = _Terms(parameters, 0, own), [np.empty((0, traits))]
+    for values, codes in _blocks(judges, groups, parameters):
+        levels = np.tensordot(_weights(terms(values, codes)), base, ([0, 1], [1, 0])) / len(base)
+        expected.append(levels + values @ gain[:, 0].mean(axis=0))
+    return np.vstack(expected)
+
+
+def _averaged(result: Fit | Estimate) -> Parameters:
+    return parameters_of(result).thinned(min(result.n_draws, DRAWS_AVERAGED))
+
+
+def _blocks(
+    values: np.ndarray, groups: np.ndarray, parameters: Parameters
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    size = max(1, BLOCK_SIZE // len(parameters) // values.shape[1])
+    for first in range(0, len(values), size):
+        yield values[first : first + size], groups[first : first + size]
+
+
+def _log_sum(joint: np.ndarray) -> np.ndarray:
+    return log_mean_exp(joint) + np.log(len(joint))
+
+
+def _weights(joint: np.ndarray) -> np.ndarray:
+    weights = np.exp(joint - joint.max(axis=0))
+    return weights / weights.sum(axis=0)
+
+
+def _groups(result: Fit | Estimate, data: Any) -> list[np.ndarray]:
+    """The group of each row of new data, numbered as in the data that were fitted."""
+    fitted = result.data
+    if type(data) is not type(fitted):
+        raise InputError(f"This result needs {type(fitted).__name__}, not {type(data).__name__}.")
+    is_reordered = data.traits != fitted.traits and set(data.traits) & set(fitted.traits)
+    if len(data.traits) != len(fitted.traits) or is_reordered:
+        raise InputError(
+            f"The new data must have the traits {listed(map(repr, fitted.traits))}, in that order."
+        )
+    if bool(data.groups) != bool(fitted.groups):
+        raise InputError("Read the new data as the old were read: both with group=, or neither.")
+    for name in sorted(set(data.groups) - set(fitted.groups)):
+        raise InputError(f"The fit has no group {name!r}. {suggest(name, fitted.groups)}")
+    numbers = np.array([fitted.groups.index(name) for name in data.groups] or [0])
+    return [
+        numbers[codes] for codes in (data.codes if isinstance(data, MatedPairs) else [data.group])
+    ]
+
+
+def _check_singles(result: Fit | Estimate, groups: list[np.ndarray]) -> None:
+    if BLIND in result.unidentified.values():
+        singles = result.data.sample.singles
+        seen = singles[0].count + singles[1].count > 0
+        if not seen[np.append(groups[1], groups[2])].all():
+            raise InputError(
+                "A fit to pairs alone does not identify the populations' means, so it cannot score "
+                "singles. Leave them out, or fix delta=."
+            )

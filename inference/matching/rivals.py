@@ -1,0 +1,57 @@
+"""The models that should be tried before a preference is believed."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...data.errors import InputError
+from ...data.matching import MatedPairs
+from ...data.matching.measured import SEXES
+from ...models.matching import Directional, FixedOptimum, Matching, Preference
+from ...models.matching.prepare import prepare
+from ..settings import Run
+from .hypotheses import random_mating
+from .maximum import maximize
+
+MOST_CLASSES_TRIED = 6
+# Latent classes are slow to sample, so past this many values they are fitted only if BIC asks.
+ALWAYS_CLASSES = 3_000
+
+
+def usual_rivals(model: Matching, data: Any, run: Run) -> dict[str, Preference]:
+    """A matching model, and each of its rivals that the data allow, by name."""
+    prepare(model, data)
+    pooling = "separate" if model.pooling == "separate" else "shared"
+    options: dict[str, Any] = {"pooling": pooling, "classes": model.classes}
+    rivals = {"matching": model, "random": random_mating(model)}
+    rivals["disassortative"] = Matching(delta=model.delta, disassortative=True, **options)
+    for sex in SEXES:
+        rivals[f"directional, {sex}s choose"] = Directional(sex, **options)
+        rivals[f"fixed optimum, {sex}s choose"] = FixedOptimum(sex, **options)
+    if model.pooling == "shared":
+        rivals["matching, varying by group"] = replace(model, pooling="partial")
+    if model.classes == 1 and (classes := _classes(model, data, run)) > 1:
+        rivals[f"matching, {classes} classes"] = replace(model, classes=classes)
+        rivals[f"random, {classes} classes"] = Matching(alpha=0, classes=classes)
+    return {name: rival for name, rival in rivals.items() if _applies(rival, data)}
+
+
+def _classes(model: Matching, data: Any, run: Run) -> int:
+    """The number of latent classes past which BIC gains no more, and 2 at least for small data."""
+    if not _applies(replace(model, classes=2), data):
+        return 1
+    best, lowest = 1, maximize(model, data, run).bic
+    while best < MOST_CLASSES_TRIED and _applies(more := replace(model, classes=best + 1), data):
+        bic = maximize(more, data, run).bic
+        if bic >= lowest:
+            break
+        best, lowest = best + 1, bic
+    is_small = isinstance(data, MatedPairs) and sum(data.sizes) * len(data.traits) <= ALWAYS_CLASSES
+    return max(best, 1 + is_small)
+
+
+def _applies(model: Preference, data: Any) -> bool:
+    try:
+        prepare(model, data)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""The log posterior of every matching model and its gradient, compiled once."""
