@@ -1,0 +1,17 @@
+"""Checks, plots and reports for rules that were compared by simulation."""
+
+from typing import Any
+
+from ....inference.couples.study.results import ProofOfConcept, RuleComparison
+from ....inference.results import Fit
+from .answers import answer
+from .checking import checks
+from .figures import plots
+from .tables import record, sections
+
+__all__ = ["answer", "checks", "owns", "plots", "record", "sections"]
+
+
+def owns(result: Any) -> bool:
+    """Whether a result of the couples family is one of those described here."""
+    return isinstance(result, RuleComparison | ProofOfConcept | Fit)

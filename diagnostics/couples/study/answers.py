@@ -1,0 +1,128 @@
+"""What a comparison of rules found, in plain words."""
+
+from ....data.errors import listed
+from ....inference.couples.study.results import LEAST_FIT_P, ProofOfConcept, RuleComparison
+from ....inference.results import Fit
+from ...parts import Answer, Study
+from .checking import misses
+
+CLEAR = 0.9
+LIKELY = 0.6
+IN_THE_RUNNING = 0.1
+
+AFTERMATH = {
+    "drift": "ideals moved {} of the way to the partner's traits after pairing",
+    "halo": "{} of the gap between partners' traits closed",
+    "chance": "{} of couples formed by chance",
+}
+
+
+def answer(study: Study) -> Answer:
+    """The answer of a study's comparison, or else of its first result that is described here."""
+    for kind, describe in ((RuleComparison, _compared), (Fit, _fitted), (ProofOfConcept, _proved)):
+        for name, result in study.results.items():
+            if isinstance(result, kind):
+                headline, *paragraphs = filter(None, describe(result))  # pyright: ignore
+                return Answer(headline, tuple(paragraphs), name)
+    raise ValueError("The study holds no result of a simulated comparison.")
+
+
+def in_words(rule: object) -> str:
+    """A rule's name as prose. The names that users choose stay as they are."""
+    usual = {
+        "random": "random pairing",
+        "kalick_hamilton": "Kalick-Hamilton",
+        "aspiration_threshold": "the aspiration threshold",
+        "gale_shapley": "Gale-Shapley",
+        "resource_allocation": "resource allocation",
+        "bandit_search": "bandit search",
+    }
+    return usual.get(str(rule), str(rule))
+
+
+def _compared(result: RuleComparison) -> list[str]:
+    table, best = result.table, result.best
+    if best is None:
+        return [
+            "None of these pairing rules could have made your couples.",
+            *(f"For {in_words(rule)}: {_missed(fit)}" for rule, fit in _nearest(result)),
+            "No rule is named as the winner, since the least wrong of them may still be far off. "
+            "That holds for their ranking by accuracy too.",
+        ]
+    shares = table["probability"].sort_values(ascending=False)
+    running = [f"{in_words(r)} ({_percent(p)})" for r, p in shares.items() if p >= IN_THE_RUNNING]
+    if table.at[best, "fit_p"] < LEAST_FIT_P:
+        headline = "No rule is a safe choice: the most probable one does not fit your couples."
+    elif shares[best] >= LIKELY:
+        strength = "clearly favour" if shares[best] >= CLEAR else "lean toward"
+        headline = f"Of these rules, your couples {strength} {running[0]}."
+    else:
+        headline = f"Your couples do not single out a rule{': ' * bool(running)}{listed(running)}."
+    failing = [in_words(rule) for rule in table.index[table["fit_p"] < LEAST_FIT_P]]
+    hits = result.confusion.to_numpy().diagonal().mean()
+    accurate = table["accuracy"].idxmax()
+    return [
+        headline,
+        "A percentage is the probability that a rule made the couples, if one of these did. In "
+        f"simulated studies of this size, the true rule came first {hits:.0%} of the time."
+        + (f" Your couples do not fit {listed(failing)}." if failing else ""),
+        f"The rule that restores most couples is {in_words(accurate)} "
+        f"({table.at[accurate, 'accuracy']:.0%})."
+        + (
+            " Restoring couples is not the same as having made them: a rule can score well on "
+            "couples that another one formed, above all if ratings changed after pairing."
+            if accurate != best
+            else ""
+        ),
+        _aftermath(result.fits[best], f"Under {in_words(best)}"),
+    ]
+
+
+def _nearest(result: RuleComparison) -> list[tuple[str, Fit]]:
+    """The two rules that miss by least."""
+    return sorted(result.fits.items(), key=lambda item: (misses(item[1]) ** 2).sum())[:2]
+
+
+def _missed(fit: Fit) -> str:
+    gaps = misses(fit)
+    if gaps.empty:
+        return "no one summary is out of reach, but it does not give them together."
+    worst = [f"{name} ({'higher' if gap > 0 else 'lower'})" for name, gap in gaps.head(3).items()]
+    return f"your couples differ most in {'; '.join(worst)}."
+
+
+def _fitted(fit: Fit) -> list[str]:
+    rule = repr(fit.model.rule).partition("(")[0]
+    if fit.details["fit_p"] < LEAST_FIT_P:
+        return [f"{rule} could not have made your couples.", f"Against this rule, {_missed(fit)}"]
+    return [
+        f"{rule} could have made your couples.",
+        "Other rules may do so too. The estimates are approximate, and assume this rule.",
+        _aftermath(fit, "Under it"),
+    ]
+
+
+def _aftermath(fit: Fit, opening: str) -> str:
+    table = fit.summary().dropna(subset="mean")
+    parts = [
+        phrase.format("{:.0%} to {:.0%}".format(*table.loc[name, ["lower", "upper"]]))
+        for name, phrase in AFTERMATH.items()
+        if name in table.index and name not in fit.notes
+    ]
+    return f"{opening}, {listed(parts)} (95% intervals)." if parts else ""
+
+
+def _proved(result: ProofOfConcept) -> list[str]:
+    wins = result.summary().iloc[:, -1]
+    found = [in_words(rule) for rule in wins.index[wins >= 0.8]]
+    missed = [f"{in_words(rule)} ({share:.0%})" for rule, share in wins[wins < 0.8].items()]
+    return [
+        f"With {wins.name:,} simulated couples, restoring them finds the true rule in "
+        f"{len(found)} of {len(wins)} worlds.",
+        f"The true rule scores best in at least 80% of samples for {listed(found)}." * bool(found),
+        f"It does so less often for {listed(missed)}." * bool(missed),
+    ]
+
+
+def _percent(share: float) -> str:
+    return "over 99%" if share > 0.99 else f"{share:.0%}"

@@ -1,0 +1,170 @@
+"""Which pairing rule made these couples, and could a study of this size tell?"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ....data.couples import Couples, check_couples
+from ....data.errors import InputError, check_limit
+from ....models.couples import PairingRule, named_rules
+from ....models.couples.market import Market
+from ....simulators.couples.study.summaries import as_rows
+from ...progress import progress_bar
+from ...settings import Run
+from ..restoration import restore_couples
+from .classifier import calibration_error, confusion, train
+from .draws import central, uncertain_rules
+from .neighbours import fit_p
+from .options import FEWEST_COUPLES, checked_market, checked_sizes, sample_like
+from .posteriors import approximate_fit, sensitivity
+from .results import LEAST_FIT_P, RuleComparison, confusion_table
+from .simulations import Design, Simulations, simulate_studies
+
+MOST_COUPLES = 15_000
+
+
+def compare_rules(
+    couples: Couples,
+    rules: Any = None,
+    *,
+    market: Market | None = None,
+    simulations: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> RuleComparison:
+    """Find how probable each pairing rule is, and whether any fits, by simulating the study.
+
+    Args:
+        couples: The sample. Its singles count only toward the paper's accuracy.
+        rules: A list of rules, or a dict to choose their names. A parameter may be a `Prior`.
+            By default they are the paper's five, with priors around its values.
+        market: The world in which the rules act; by default `Market.uncertain()`.
+        simulations: Simulated studies per rule, rounded up to a hundred. By default 5,000, or
+            2,000 if the market has no priors.
+        checkpoint: A folder that keeps finished simulations, so that the same call resumes and a
+            longer one extends them. With no seed given, it keeps the seed too.
+        seed: One seed gives one answer, on any number of workers.
+        cores: The most cores to use; all by default.
+        progress: False silences all output.
+    """
+    check_couples(couples)
+    count, run = sample_like(couples).n_couples, Run.of(seed, cores, progress)
+    check_limit("couples in a simulated study", count, MOST_COUPLES)
+    rules, market = _candidates(rules), checked_market(market, Market.uncertain(), count)
+    if simulations is None:
+        simulations = 5_000 if market.priors else 2_000
+    candidates = list(rules.values())
+    design = Design.of(couples, candidates, [count])
+    # First, because it is quick, and shows any mistake in a rule of the user's.
+    scores = _accuracy(couples, rules, Run(0, run.cores, progress))
+    table = simulate_studies(
+        design, candidates, market, simulations, run, checkpoint, is_seeded=seed is not None
+    )
+    return judge(couples, list(rules), market, design, table, scores)
+
+
+def plan_study(
+    like: Couples | None = None,
+    rules: Any = None,
+    *,
+    couples: Sequence[int] = (50, 100, 200, 400),
+    market: Market | None = None,
+    simulations: int = 1000,
+    checkpoint: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """How often would `compare_rules` name the true rule, in a study of so many couples?
+
+    Args:
+        like: A pilot sample for the people to resemble, as in `simulate_couples`.
+        rules: As in `compare_rules`, like the options after `couples`.
+        couples: The sample sizes to try.
+        market: By default `Market.uncertain()`.
+        simulations: Simulated studies per rule and sample size.
+        checkpoint: A folder that keeps finished simulations.
+        seed: One seed gives one answer, on any number of workers.
+        cores: The most cores to use; all by default.
+        progress: False silences all output.
+
+    Returns:
+        By number of couples, the share of held-out studies in which each true rule (column) came
+        out as the most probable. The last column, `all rules`, is their mean.
+    """
+    like, rules, run = sample_like(like), _candidates(rules), Run.of(seed, cores, progress)
+    if len(rules) < 2:
+        raise InputError("Planning tells rules apart, so give at least two.")
+    sizes = checked_sizes(couples, FEWEST_COUPLES, MOST_COUPLES)
+    market, candidates = checked_market(market, Market.uncertain(), sizes[-1]), list(rules.values())
+    design = Design.of(like, candidates, sizes)
+    table = simulate_studies(
+        design, candidates, market, simulations, run, checkpoint, is_seeded=seed is not None
+    )
+    hits = [
+        confusion(train(table, size, parameters=False).held_out).diagonal()
+        for size in range(len(sizes))
+    ]
+    plan = pd.DataFrame(hits, pd.Index(sizes, name="couples"), pd.Index(rules, name="true rule"))
+    plan.insert(len(rules), "all rules", plan.mean(axis="columns"), allow_duplicates=True)
+    return plan
+
+
+def judge(
+    couples: Couples,
+    names: Sequence[str],
+    market: Market,
+    design: Design,
+    table: Simulations,
+    scores: pd.DataFrame,
+) -> RuleComparison:
+    """Set the real study among the simulated ones."""
+    run, summaries, named = table.run, table.summaries[0], design.summarizer.names
+    networks = train(table)
+    with progress_bar("Estimating parameters", show=run.progress), threadpool_limits(1):
+        observed = design.summarizer(as_rows(couples), run.rng(2))
+        members = networks.probabilities(observed[None])[:, 0]
+        fits = {
+            name: approximate_fit(couples, table, rule, networks, observed, named)
+            for rule, name in enumerate(names)
+        }
+        everything = summaries.reshape(-1, len(observed))
+        pools = (np.arange(len(names))[:, None] * len(table.pools) + table.pools).ravel()
+        familiarity = fit_p(everything, pools, observed[None]).item()
+    fitting = np.array([fit.details["fit_p"] for fit in fits.values()])
+    if fitting.max() < LEAST_FIT_P:
+        members = np.full_like(members, np.nan)
+    columns = {"probability": members.mean(0), "mc_error": members.std(0, ddof=1), "fit_p": fitting}
+    summary = pd.DataFrame(columns, pd.Index(names, name="rule")).join(scores)
+    return RuleComparison(
+        couples,
+        market,
+        summary,
+        confusion_table(confusion(networks.held_out), names),
+        calibration_error(networks.held_out),
+        familiarity,
+        sensitivity(market, summary["probability"], fits),
+        fits,
+        len(table.pools),
+        couples.rows,
+        run.seed,
+    )
+
+
+def _candidates(rules: Any) -> dict[str, PairingRule]:
+    return uncertain_rules() if rules is None else named_rules(rules)
+
+
+def _accuracy(couples: Couples, rules: Mapping[str, PairingRule], run: Run) -> pd.DataFrame:
+    """The paper's scores, with each prior at its median."""
+    fixed = {name: central(rule, run) for name, rule in rules.items()}
+    restored = restore_couples(
+        couples, fixed, seed=run.seed, cores=run.cores, progress=run.progress
+    )
+    return restored.summary().filter(["accuracy", "best_likely"])

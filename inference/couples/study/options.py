@@ -1,0 +1,63 @@
+"""The arguments that every simulated study takes."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+from ....data.couples import Couples, check_couples
+from ....data.errors import InputError, check_count, check_limit
+from ....models.couples import PairingRule
+from ....models.couples.market import Market
+from ....models.couples.screens import screens_of
+from ....models.priors import Prior
+from ....simulators.couples.study.example import example_couples
+from ....simulators.couples.study.population import Population
+
+FEWEST_COUPLES = 20
+
+
+def sample_like(like: Couples | None) -> Couples:
+    """The sample to resemble: the user's, or else a made-up one."""
+    like = example_couples() if like is None else like
+    check_couples(like)
+    if like.n_couples < FEWEST_COUPLES:
+        raise InputError(
+            f"There are {like.n_couples} couples, and simulating people like them takes at least "
+            f"{FEWEST_COUPLES}."
+        )
+    return like
+
+
+def population_for(like: Couples, rules: Iterable[PairingRule]) -> Population:
+    """People like the sample's, with the other columns that the rules' screens read."""
+    screens = [screen for rule in rules for screen, _ in screens_of(rule.screen)]
+    sources = [source for s in screens for source in getattr(s, "columns", {}).values()]
+    return Population.like(like, sorted({source.partition(".")[2] for source in sources}))
+
+
+def checked_market(market: Any, default: Market, couples: int) -> Market:
+    """The market, which must be able to hold a study of this many couples."""
+    market = default if market is None else market
+    if not isinstance(market, Market):
+        raise InputError(
+            f"market must be Market.uncertain(), Market.paper() or Market(...), not {market!r}."
+        )
+    size, markets = market.size, market.markets
+    if not isinstance(size, Prior) and not isinstance(markets, Prior) and size * markets < couples:
+        raise InputError(
+            f"{markets:,} markets of size {size:,} cannot hold {couples:,} couples. Raise the "
+            "market's size or markets."
+        )
+    return market
+
+
+def checked_sizes(couples: Any, least: int, most: int) -> list[int]:
+    """One sample size or several, in order."""
+    is_one = isinstance(couples, Integral | str) or not isinstance(couples, Iterable)
+    sizes: list[Any] = [couples] if is_one else list(couples)
+    if not sizes:
+        raise InputError("couples is empty. Give at least one sample size.")
+    for size in sizes:
+        check_count("couples", size, least)
+        check_limit("couples in a simulated study", size, most)
+    return sorted(set(map(int, sizes)))

@@ -1,0 +1,99 @@
+"""Simulated ratings with the margins, correlations and missing cells of real ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+# Margins are tables over normal scores, since a lookup is far quicker than a quantile function.
+STEPS = 4096
+REACH = 4.0
+MOST_LEVELS = 41
+TRIAL_PEOPLE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Copula:
+    """One sex, as a Gaussian copula over its variables.
+
+    Attributes:
+        quantiles: [variable, step] The value at each normal score from −REACH to REACH.
+        factor: Turns independent normal draws into correlated scores.
+        nearest: [variable, step] The answer that can be given for each point of the scale, or NaN
+            where a variable is continuous.
+        missing: [person, variable] The cells that the sample lacks.
+        scale: The lowest and highest possible rating.
+    """
+
+    quantiles: np.ndarray
+    factor: np.ndarray
+    nearest: np.ndarray
+    missing: np.ndarray
+    scale: tuple[float, float]
+
+    @staticmethod
+    def like(values: np.ndarray, scale: tuple[float, float]) -> "Copula":
+        """People who resemble the rows of `values`, in whatever order those come."""
+        values = values[np.lexsort(values.T)]
+        margins = [_margin(column[~np.isnan(column)], scale) for column in values.T]
+        quantiles, nearest = np.array(margins, dtype=np.float32).transpose(1, 0, 2).copy()
+        wanted = _correlation(pd.DataFrame(values).corr().to_numpy())
+        # Skew and coarse scales weaken correlations, so the scores need stronger ones.
+        normal = np.random.default_rng(0).standard_normal((TRIAL_PEOPLE, len(wanted)), np.float32)
+        latent = wanted
+        for _ in range(3):
+            drawn = _look_up(quantiles, normal @ _factor(latent), -REACH, REACH)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                latent = latent + wanted - _correlation(np.corrcoef(drawn.T))
+            latent = latent.clip(-1, 1)
+        return Copula(quantiles, _factor(latent), nearest, np.isnan(values), scale)
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[person, variable] values, with none missing."""
+        scores = rng.standard_normal((count, len(self.factor)), np.float32) @ self.factor
+        return _look_up(self.quantiles, scores, -REACH, REACH)
+
+    def on_scale(self, ratings: np.ndarray) -> np.ndarray:
+        """Ratings as they could be given: within the scale, and on its points if it has few."""
+        ratings = ratings.clip(*self.scale)
+        points = _look_up(self.nearest, ratings, *self.scale)
+        return np.where(np.isnan(points), ratings, points)
+
+    def with_gaps(self, ratings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Ratings in which each person lacks the cells that someone in the sample lacks."""
+        if not self.missing.any():
+            return ratings
+        donors = np.resize(rng.permutation(len(self.missing)), len(ratings))
+        return np.where(self.missing[donors, : ratings.shape[1]], np.nan, ratings)
+
+
+def _margin(values: np.ndarray, scale: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """One variable's rows of `Copula.quantiles` and `Copula.nearest`."""
+    values = values if len(values) else np.array([np.mean(scale)])
+    shares = ndtr(np.linspace(-REACH, REACH, STEPS))
+    levels = np.unique(values)
+    if len(levels) > min(MOST_LEVELS, 0.8 * len(values)):
+        return np.quantile(values, shares, method="hazen"), np.full(STEPS, np.nan)
+    nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, np.linspace(*scale, STEPS))
+    return np.quantile(values, shares, method="inverted_cdf"), levels[nearest]
+
+
+def _look_up(table: np.ndarray, points: np.ndarray, low: float, high: float) -> np.ndarray:
+    """For each column of `points`, the entries of that row of `table`, which spans low to high."""
+    steps = (points - low) * ((STEPS - 1) / (high - low)) + 0.5
+    index = steps.clip(0, STEPS - 1, out=steps).astype(np.intp)
+    index += np.arange(points.shape[1]) * STEPS
+    return table.ravel().take(index)
+
+
+def _correlation(matrix: np.ndarray) -> np.ndarray:
+    """A correlation matrix in which what does not vary is uncorrelated with the rest."""
+    return np.where(np.eye(len(matrix), dtype=bool), 1.0, np.nan_to_num(matrix))
+
+
+def _factor(correlation: np.ndarray) -> np.ndarray:
+    """The square root of the nearest valid correlation matrix."""
+    variances, axes = np.linalg.eigh(correlation)
+    root = axes * np.sqrt(variances.clip(1e-6)) @ axes.T
+    return (root / np.linalg.norm(root, axis=0)).astype(np.float32)
