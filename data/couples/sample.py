@@ -133,6 +133,11 @@ class Couples:
         ratings = [(side.ideals, side.traits) for side in (self.women, self.men)]
         return digest(ratings, self.n_couples, self.questionnaire.scale)
 
+    def share_missing(self) -> np.ndarray:
+        """The share of ratings that each woman lacks, and then each man."""
+        ratings = np.block([[side.ideals, side.traits] for side in (self.women, self.men)])
+        return np.isnan(ratings).mean(axis=1)
+
     def to_frame(self) -> pd.DataFrame:
         """A row per person, in the order of the table that was read."""
         frames = [side.frame(self.questionnaire) for side in (self.women, self.men)]

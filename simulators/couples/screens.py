@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...data.couples import People, Questionnaire
+from ...data.errors import InputError
 from ...models.couples import DealBreakers, Encounters
 from ...models.couples.screens import screens_of
 
@@ -37,6 +38,12 @@ def _passes(
 ) -> np.ndarray:
     if not isinstance(screen, DealBreakers):
         return screen.passes(judges.frame(questionnaire), targets.frame(questionnaire), rng)
+    low, high = questionnaire.scale
+    for trait, cutoff in [*screen.at_least.items(), *screen.at_most.items()]:
+        if not low <= cutoff <= high:
+            raise InputError(
+                f"The cutoff of {cutoff:g} for {trait} is off the scale of {low:g} to {high:g}."
+            )
     # A comparison with a missing rating is false, and so breaks no deal.
     breaks = np.zeros((len(judges), len(targets)), dtype=bool)
     for trait, lowest in screen.at_least.items():

@@ -1,0 +1,49 @@
+"""The tables and the record of a report on relationship quality."""
+
+from ...inference.quality import QualityComparison
+from ...inference.quality.columns import prepared_of
+from ...inference.results import Fit
+from ..couples.words import sample_record, spoken
+from ..parts import Section
+
+
+def sections(result: Fit | QualityComparison) -> list[Section]:
+    if isinstance(result, Fit):
+        outcome = result.model.outcome
+        text = (
+            f"Each coefficient is the change in {outcome}, in "
+            f"{'SDs' if result.model.standardize else 'its own units'}, for one unit of the term; "
+            "lower and upper are its 95% interval. couple_sd is the spread between couples, and "
+            "residual_sd that between partners."
+        )
+        return [Section(f"Predictors of {outcome}", text, result.summary())]
+    parts = [
+        Section(
+            "Restored couples against the rest",
+            "The number of couples that each rule restored, and their difference from the rest "
+            "in SDs of the outcome, with its 95% interval. elpd_diff is how much worse than the "
+            "best a rule predicts couples left out of the fit; a gap of less than twice diff_se "
+            "does not separate two rules.",
+            result.summary().astype({"restored": "Int64"}),
+        )
+    ]
+    if len(result.controlled):
+        text = f"The difference for {spoken(result.rule)}, with each control added in turn."
+        parts.append(Section("With controls", text, result.controlled))
+    return parts
+
+
+def record(result: Fit | QualityComparison) -> dict[str, str]:
+    lines = sample_record(result.data)
+    for fit in [result] if isinstance(result, Fit) else result.fits.values():
+        prepared, outcome = prepared_of(fit), fit.model.outcome
+        rows, (mean, sd) = prepared.rows, prepared.shift
+        used = f"{len(rows.outcome):,} people in {len(rows.pairs) + len(rows.alone):,} couples"
+        used += f"; {len(prepared.dropped):,} left out for a missing value"
+        scale = f"; mean {mean:.4g}, SD {sd:.4g}" if fit.model.standardize else ""
+        lines[f"Outcome {outcome}"] = used + scale
+        lines["Rule"] = repr(fit.model.rule)
+        lines[f"Priors for {outcome}"] = "; ".join(
+            f"{k}: {p!r}" for k, p in prepared.priors.items()
+        )
+    return lines

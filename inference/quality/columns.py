@@ -1,0 +1,83 @@
+"""The columns that a formula may use: the table's own, and those that a rule and the market give."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...data.couples import Couples, check_couples
+from ...data.errors import InputError
+from ...data.header import name_key
+from ...data.table import Table
+from ...models.quality import Prepared, RelationshipQuality, prepare
+from ..couples.restoration import check_runs, is_restored
+from ..couples.runs import count_restored
+from ..couples.standing import standing
+from ..settings import Run
+
+CONTROLS = (
+    "fulfilment",
+    "mate_value",
+    "partner_mate_value",
+    "partner_self_gap",
+    "partner_alternatives_gap",
+)
+DERIVED = ("restored", *CONTROLS, "partner_percentile")
+
+
+def derive(model: RelationshipQuality, couples: Couples, run: Run) -> dict[str, np.ndarray]:
+    """The derived columns that a formula uses, for the women in couples and then the men."""
+    check_couples(couples)
+    frame_of(model, couples, dict.fromkeys(DERIVED, 0.0))  # A misspelling shows before any work.
+    used = [name for name in DERIVED if name in _keys(model)]
+    columns = {}
+    if "restored" in used:
+        columns["restored"] = restored_by(model, couples, run)
+    if set(used) - {"restored"}:
+        columns |= {name: values.to_numpy() for name, values in standing(couples).items()}
+    return {name: columns[name] for name in used}
+
+
+def restored_by(model: RelationshipQuality, couples: Couples, run: Run) -> np.ndarray:
+    """1 for each person whose couple the model's rule restores, as in `restore_couples`."""
+    check_runs(model.runs)
+    hits, runs, _ = count_restored(model.rule, couples, model.runs, run, model.rule.name)
+    return np.tile(is_restored(hits / runs), 2).astype(float)
+
+
+def frame_of(model: RelationshipQuality, couples: Couples, derived: Any) -> pd.DataFrame:
+    """The women in couples and then the men, with the columns of a formula's right side."""
+    in_couples = slice(couples.n_couples)
+    sides = (couples.women.take(in_couples), couples.men.take(in_couples))
+    frame = pd.concat([side.frame(couples.questionnaire) for side in sides])
+    for column in frame.columns:
+        if name_key(column) in set(DERIVED) & _keys(model):
+            raise InputError(
+                f"The table has a column {column!r}, and the model derives one of that name. "
+                "Rename yours, so that the formula says which is meant."
+            )
+    frame = frame.assign(**derived)
+    for name in model.parsed.columns:
+        Table(frame).find(name)
+    return frame
+
+
+def prepared_with(model: RelationshipQuality, couples: Couples, derived: Any) -> Prepared:
+    """The model checked against a sample and its derived columns."""
+    frame = frame_of(model, couples, derived)
+    Table(frame).find(model.outcome)
+    if "restored" in derived and np.ptp(derived["restored"]) == 0:
+        raise InputError(
+            f"{model.rule!r} restores {'every' if derived['restored'][0] else 'no'} couple, so "
+            "restored couples cannot be compared with others. Choose another rule."
+        )
+    return prepare(model, frame)
+
+
+def prepared_of(fit: Any) -> Prepared:
+    """A fit keeps its derived columns, so that its rule need never run again."""
+    return prepared_with(fit.model, fit.data, fit.details["derived"])
+
+
+def _keys(model: RelationshipQuality) -> set[str]:
+    return set(map(name_key, [model.outcome, *model.parsed.columns]))

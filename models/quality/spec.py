@@ -1,0 +1,56 @@
+"""The specification of the relationship-quality model."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+from ...data.errors import InputError, check_count
+from ..couples import PairingRule, ResourceAllocation, as_rule
+from ..formula import Formula
+from ..priors import Prior
+from ..spec import Spec
+
+
+@dataclass(frozen=True, repr=False)
+class RelationshipQuality(Spec):
+    """A normal regression of each partner's outcome, with a random intercept for each couple.
+
+    Attributes:
+        formula: Such as "satisfaction ~ restored + fulfilment". It may use any column of the
+            table, and `restored`, `fulfilment`, `mate_value`, `partner_mate_value`,
+            `partner_self_gap`, `partner_alternatives_gap` and `partner_percentile`.
+        rule: The pairing rule that decides which couples are `restored`.
+        runs: How often a stochastic rule is run.
+        standardize: Whether the outcome is put in SDs, so that the coefficient of `restored`
+            reads like Cohen's d.
+        priors: By name of term, or for `couple_sd` and `residual_sd`. One for `intercept` is
+            for the outcome at the predictors' means.
+    """
+
+    family: ClassVar[str] = "quality"
+
+    formula: str
+    rule: PairingRule = field(default_factory=ResourceAllocation)
+    _: KW_ONLY
+    runs: int = 100
+    standardize: bool = True
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rule", as_rule(self.rule))
+        check_count("runs", self.runs)
+        if not isinstance(self.priors, Mapping):
+            raise InputError('priors is a dict, such as {"restored": Prior("Normal", ...)}.')
+        if self.parsed.outcome is None:
+            raise InputError('The formula needs an outcome, as in "satisfaction ~ restored".')
+        if self.parsed.outcome in self.parsed.columns:
+            raise InputError(f"{self.parsed.outcome} is on both sides of the formula.")
+
+    @cached_property
+    def parsed(self) -> Formula:
+        return Formula(self.formula)
+
+    @property
+    def outcome(self) -> str:
+        return str(self.parsed.outcome)
