@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,12 @@ def save(result: Any, path: str | os.PathLike[str]) -> Path:
     contents = json.dumps(encoder.encode(result))
     attrs = {"matechoice_format": FORMAT_VERSION, "family": result.family, "result": contents}
     # Checksums turn a damaged file into an error, not into other numbers.
-    for array in encoder.arrays.values():
-        array.encoding = {"fletcher32": True}
+    attrs["result_crc32"] = zlib.crc32(contents.encode())
     groups = {"/": xr.Dataset(attrs=attrs), "arrays": xr.Dataset(encoder.arrays), **encoder.groups}
+    for group in groups.values():
+        for array in group.variables.values():
+            if array.dtype.kind in "biuf" and array.ndim and array.size:
+                array.encoding = {"fletcher32": True}
     # HDF5 can crash when a disk fills under it, so it writes to memory.
     image = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
     with replacing(path) as draft:
@@ -44,6 +48,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         version = int(attrs["matechoice_format"])
         if version <= FORMAT_VERSION:
+            if zlib.crc32(attrs["result"].encode()) != attrs["result_crc32"]:
+                raise ValueError("its checksum does not match")
             return Decoder(_types(attrs["family"]), groups).decode(json.loads(attrs["result"]))
     except InputError as error:
         raise InputError(f"{path.name} is refused: {error}") from None

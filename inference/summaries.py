@@ -49,7 +49,7 @@ def summarize(dataset: xr.Dataset, level: float = 0.95, from_chains: bool = True
     lower, upper = np.quantile(pooled, [(1 - level) / 2, (1 + level) / 2], axis=1)
     ess, r_hat = mixing(values) if from_chains else (np.nan, np.nan)
     columns = {"mean": pooled.mean(axis=1), "sd": pooled.std(axis=1, ddof=1)}
-    columns |= {"lower": lower, "upper": upper, "ess_bulk": ess, "r_hat": r_hat}
+    columns |= {"lower": lower, "upper": upper, "ess_bulk": np.round(ess), "r_hat": r_hat}
     return pd.DataFrame(columns, index=pd.Index(labels, name="parameter"))
 
 

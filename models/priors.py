@@ -76,8 +76,16 @@ class Prior:
         given = self.parameters
         if self.name == "LogUniform":
             return np.exp(rng.uniform(*self._log_bounds, size))
-        if self.name == "Uniform":  # Like the above, spares simulations the import of PyMC.
-            return rng.uniform(given.get("lower", 0), given.get("upper", 1), size)
+        # The default priors spare simulations and reports the slow import of PyMC.
+        match self.name, sorted(given):
+            case "Uniform", ["lower", "upper"]:
+                return rng.uniform(given["lower"], given["upper"], size)
+            case "Normal", ["mu", "sigma"]:
+                return rng.normal(given["mu"], given["sigma"], size)
+            case "LogNormal", ["mu", "sigma"]:
+                return rng.lognormal(given["mu"], given["sigma"], size)
+            case "HalfNormal", ["sigma"]:
+                return np.abs(rng.normal(0, given["sigma"], size))
         import pymc as pm
 
         seed = int(rng.integers(2**31))
@@ -101,7 +109,9 @@ class Prior:
                 density = self.log_density(value).eval(mode="FAST_COMPILE")
         except (TypeError, ValueError, NotImplementedError) as error:
             reason = str(error).splitlines()[0] if str(error) else "it cannot be drawn from"
-            raise InputError(f"{self!r} is not a proper distribution: {reason.rstrip('.')}.") from None
+            raise InputError(
+                f"{self!r} is not a proper distribution: {reason.rstrip('.')}."
+            ) from None
         if np.isnan(density).any() or not np.isfinite(value).all():
             raise InputError(f"{self!r} is not a proper distribution. Check its parameters.")
 

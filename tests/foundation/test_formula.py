@@ -49,10 +49,17 @@ def test_new_rows_are_coded_as_the_fitted_ones_were(frame, text):
 
 
 def test_terms_describe_themselves(frame):
-    formula = Formula("`said yes` ~ spline(I(a - b), at=[0, 2]) + C(g, base='Y') + log(age.partner)")
+    formula = Formula(
+        "`said yes` ~ spline(I(a - b), at=[0, 2]) + C(g, base='Y') + log(age.partner)"
+    )
     spline, category, line = formula.learn(frame).terms
     assert (formula.outcome, formula.columns) == ("said yes", ["a", "b", "g", "age.partner"])
-    assert (spline.kind, spline.attribute, spline.knots, spline.at) == ("spline", "a - b", 2, (0, 2))
+    assert (spline.kind, spline.attribute, spline.knots, spline.at) == (
+        "spline",
+        "a - b",
+        2,
+        (0, 2),
+    )
     assert (category.kind, category.levels) == ("category", ("y", "x", "z"))
     assert (line.kind, line.columns) == ("linear", slice(3, 4))
 

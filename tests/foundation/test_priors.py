@@ -9,6 +9,9 @@ CASES = [
     (Prior("Gamma", alpha=2, beta=4), stats.gamma(2, scale=0.25)),
     (Prior("Uniform", lower=1, upper=3), stats.uniform(1, 2)),
     (Prior("LogUniform", lower=5, upper=400), stats.loguniform(5, 400)),
+    (Prior("Normal", mu=1, sigma=3), stats.norm(1, 3)),
+    (Prior("LogNormal", mu=1, sigma=0.5), stats.lognorm(0.5, scale=np.e)),
+    (Prior("HalfNormal", sigma=3), stats.halfnorm(0, 3)),
 ]
 
 

@@ -44,7 +44,9 @@ def test_the_summary_is_arvizs_in_any_units(unit):
     ours = summarize(dataset * unit)
     assert list(ours.index) == ["alpha[oak]", "alpha[pine]"]
     np.testing.assert_allclose(ours[["mean", "sd"]] / unit, expected[["mean", "sd"]], rtol=1e-3)
-    np.testing.assert_allclose(ours[["ess_bulk", "r_hat"]], expected[["ess_bulk", "r_hat"]])
+    np.testing.assert_allclose(
+        ours[["ess_bulk", "r_hat"]], expected[["ess_bulk", "r_hat"]].round({"ess_bulk": 0})
+    )
 
 
 def test_stacking_finds_the_mixture_that_made_the_data():
@@ -59,7 +61,7 @@ def test_profile_intervals():
     limits = profile_interval(poisson, 3, 3**0.5, poisson.log_likelihood_at(3), 0.95)
     drops = [2 * (poisson.log_likelihood_at(3) - poisson.log_likelihood_at(x)) for x in limits]
     np.testing.assert_allclose(drops, stats.chi2.ppf(0.95, 1), rtol=1e-3)
-    flat = Profiler(lambda value: -np.tanh(value - 1) ** 2, low=0)
+    flat = Profiler(lambda value: -(np.tanh(value - 1) ** 2), low=0)
     assert profile_interval(flat, 1, np.nan, 0, 0.95) == (0, np.inf)
 
 
