@@ -1,5 +1,7 @@
 """Simulation studies: does a model get back the values that made the data?"""
 
+import math
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -15,6 +17,8 @@ from .verbs import mle, sample
 
 MOST_REPLICATES = 1_000_000
 MOST_TASKS = 100
+# Quick replicates go in batches about this long, since each task has a cost of its own.
+TASK_SECONDS = 0.25
 
 
 def recovery(
@@ -59,8 +63,10 @@ def recovery(
     # Simulation and fitting get different seeds, so that they share no random numbers.
     seeds = run.rng().integers(2**32, size=(replicates, 2))
     task = partial(_replicates, simulate, model, list(truth), method, level, interval)
+    began = time.perf_counter()
     first = task(seeds[:1])  # Here, so that a mistake shows before any worker starts.
-    batches = np.array_split(seeds[1:], min(replicates - 1, MOST_TASKS))
+    tasks = math.ceil((time.perf_counter() - began) * replicates / TASK_SECONDS)
+    batches = np.array_split(seeds[1:], min(max(tasks, run.cores), replicates - 1, MOST_TASKS))
     fitted = np.concatenate([first, *run_tasks(task, batches, run, "Simulating and fitting")])
     rows = [_assess(value, *fitted[:, index].T) for index, value in enumerate(truth.values())]
     return pd.DataFrame(rows, index=pd.Index(list(truth), name="parameter"))

@@ -43,10 +43,15 @@ def answer(study: Study) -> Answer:
     randoms = [name for name in close if name not in rules]
     is_beaten = not randoms and any(is_random(results[name].model) for name in ranked)
     p_value = evidence(results[rules[0]]) if rules else None
-    # The best of several rules must pass a stricter test.
     tried = {_kind(results[name].model) for name in ranked if not is_random(results[name].model)}
-    is_found = bool(rules) and (is_beaten or (p_value is not None and p_value * len(tried) < LEVEL))
-    lead = rules[0] if is_found or not randoms else randoms[0]
+    p_value = p_value and min(p_value * len(tried), 1)  # The best of several rules has had luck.
+    is_found = bool(rules) and (is_beaten or (p_value is not None and p_value < LEVEL))
+    if is_found:
+        # Of rules that tie, the user's first is described. One that trails random mating is out.
+        rules = list(takewhile(rules.__contains__, close)) or rules[:1]
+        lead = next(name for name in results if name in rules)
+    else:
+        lead = (randoms or rules)[0]
     result, traits = results[lead], listed(results[lead].data.traits, most=3)
     failed, paragraphs = {check.advice for check in study.checks[lead].failed}, []
     if is_found:
@@ -70,7 +75,7 @@ def answer(study: Study) -> Answer:
         )
     else:
         headline = f"{result.model!r} was fitted, and no preference was put to the test."
-    tests = " ".join(_tests(p_value, is_beaten, is_found and bool(randoms)))
+    tests = " ".join(_tests(p_value, len(tried), is_beaten, is_found and bool(randoms)))
     caveats = " ".join(_caveats(study, lead, is_found, OVERLAP in failed))
     return Answer(headline, tuple(filter(None, [*paragraphs, tests, caveats])), lead)
 
@@ -183,13 +188,14 @@ def _description(result: Any, chosen: list[str]) -> Iterator[str]:
         yield "Without singles, the best difference between partners cannot be found."
 
 
-def _tests(p_value: float | None, is_beaten: bool, is_weak: bool) -> Iterator[str]:
+def _tests(p_value: float | None, tried: int, is_beaten: bool, is_weak: bool) -> Iterator[str]:
     if is_beaten:
         yield "Random mating predicts the data clearly worse."
     elif p_value is not None:
         size = f"p = {p_value:.2g}" if p_value >= 1e-4 else "p < 0.0001"
         yet = ", yet it does not predict the data clearly worse" if is_weak else ""
-        yield f"A test of random mating against the best rule gives {size}{yet}."
+        allowing = f", allowing for the {tried} rules tried" * (tried > 1)
+        yield f"A test of random mating gives {size}{allowing}{yet}."
 
 
 def _caveats(study: Study, lead: str, is_found: bool, do_overlap: bool) -> Iterator[str]:

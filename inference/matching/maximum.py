@@ -62,7 +62,7 @@ def maximize(model: Preference, data: Any, run: Run) -> Estimate:
         data=data,
         estimates=pd.Series(np.where(is_unknown, np.nan, table[0]), index, copy=False),
         se=pd.Series(se, index, copy=False),
-        log_likelihood=float(heights[0]) - _change_of_units(layout),
+        log_likelihood=float(heights[0]) - layout.change_of_units,
         n_parameters=len(point),
         n_observations=sum(data.sizes) if isinstance(data, MatedPairs) else len(data.mated),
         dropped=data.dropped,
@@ -146,12 +146,6 @@ def _at_edges(found: Search, unidentified: dict[str, str], notes: dict[str, str]
                 elif is_near and other.name == "alpha":
                     notes[other.label] = "its limit as one sex's SD grows without bound"
     return flat
-
-
-def _change_of_units(layout: Layout) -> float:
-    """What the log-likelihood gains from standard units."""
-    individuals = 0 if layout.is_trials else sum(sex.count.sum() for sex in layout.sample.sexes)
-    return float(individuals * np.log(layout.unit).sum())
 
 
 @lru_cache(maxsize=16)

@@ -1,6 +1,7 @@
 """Draws from the posterior and from the prior."""
 
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,15 +23,18 @@ if TYPE_CHECKING:
     from ...models.matching.density import Density
 
 MOST_VALUES = 200_000_000
+# NUTS's targets, in the order tried. The first is for posteriors that are nearly normal.
+ACCEPTANCE_RATES = (0.8, 0.95, 0.995)
+MANY_PAIRS = 60
 VAGUE = "the preference is so weak that this mostly repeats its prior"
 
 
 def sample(model: Preference, data: Any, sampling: Sampling) -> Fit:
     layout = Layout(model, data)
     is_hard = layout.is_partial or layout.is_trials or model.classes > 1
-    sampling = sampling.with_defaults(
-        tune=500 if is_hard else 300, target_accept=0.95 if is_hard else 0.9
-    )
+    is_easy = not is_hard and layout.judged.count.min() >= MANY_PAIRS
+    rates = [sampling.target_accept] if sampling.target_accept else ACCEPTANCE_RATES[1 - is_easy :]
+    sampling = sampling.with_defaults(tune=200 if is_easy else 500)
     check_limit(
         "values to draw",
         sampling.chains * (sampling.tune + sampling.draws) * layout.size,
@@ -43,7 +47,7 @@ def sample(model: Preference, data: Any, sampling: Sampling) -> Fit:
     def start(seed: int) -> np.ndarray:
         return mode + 2 * width * np.random.default_rng(seed).standard_normal(len(mode))
 
-    draws, statistics = run_chains(_for_nutpie(density), sampling, start)
+    draws, statistics = _without_divergences(_for_nutpie(density), sampling, start, rates)
     values = in_class_order(layout, density.values(draws["point"].reshape(-1, len(mode))))
     variables = _variables(layout, values, sampling.chains)
     unidentified, notes = remarks(layout, with_priors=True)
@@ -118,6 +122,16 @@ def _vague_offsets(layout: Layout, values: np.ndarray) -> dict[str, str]:
         and values[:, scalar.slots[0]].var()
         > layout.variance[layout.groups_of(scalar.row), scalar.trait].mean()
     }
+
+
+def _without_divergences(
+    compiled: Any, sampling: Sampling, start: Any, rates: Sequence[float]
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Sample, and again with shorter steps for as long as there are divergences."""
+    draws, statistics = run_chains(compiled, replace(sampling, target_accept=rates[0]), start)
+    if len(rates) > 1 and statistics["diverging"].any():
+        return _without_divergences(compiled, sampling, start, rates[1:])
+    return draws, statistics
 
 
 def _for_nutpie(density: "Density") -> Any:

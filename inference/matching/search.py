@@ -107,12 +107,9 @@ def _class_summits(density: "Density", run: Run) -> list[Summit]:
         for _ in range(count):
             centres, start = _scattered(traits, layout.model.classes, rng), density.start.copy()
             for index, scalar in enumerate(density.free):
-                if scalar.role == "mean" and scalar.given is None:
-                    start[index] = density.coordinate(
-                        index, centres[scalar.row, scalar.sex, scalar.trait]
-                    )
-                elif scalar.role == "mean":
-                    start[index] += rng.normal(0, 0.7)
+                if scalar.role == "mean":
+                    at = density.coordinate(index, centres[scalar.row, scalar.sex, scalar.trait])
+                    start[index] = at if np.isfinite(at) else start[index]
             start = feasible_start(searched, start)
             summits.append(Climber(searched).climb(start, density.lower, density.upper))
             advance()

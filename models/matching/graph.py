@@ -7,12 +7,12 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ...data.matching import MatedPairs
 from ...data.matching.measured import SEXES
+from .density import bare_likelihood
 from .kernel.arrays import CONCENTRATION
 from .kernel.preferences import OFFSET_SD
 from .layout import Layout, Scalar
-from .normals import Normal, paired
+from .likelihood_op import LogLikelihood
 from .prior_forms import shape_of
 from .specs import is_fixed
 
@@ -22,21 +22,38 @@ def graph(layout: Layout) -> pm.Model:
     coords = {
         dim: labels for name in layout.variables for dim, labels in layout.coords(name).items()
     }
+    centre, unit = layout.centre, layout.unit
     with pm.Model(coords=coords) as model:
-        if isinstance(layout.data, MatedPairs):
+        if layout.is_trials:  # The default priors are relative to the individuals tested.
+            mean, sd = pt.as_tensor(centre + layout.mean * unit), pt.as_tensor(layout.sd * unit)
+            blocks = {"gamma": _plain(layout, "gamma")[:, 0]}
+        else:
             mean, sd = (
                 pt.stack([_plain(layout, f"{sex}_{role}") for sex in SEXES], axis=1)
                 for role in ("mean", "sd")
             )
-            _pairs(layout, layout.data, mean, sd, *_preference(layout, mean, sd))
-        else:
-            data, (a, b) = layout.data, layout.weights
-            mean, sd = layout.centre + layout.mean * layout.unit, layout.sd * layout.unit
-            alpha, offset = _preference(layout, pt.as_tensor(mean), pt.as_tensor(sd))
-            unit = np.minimum(data.group, layout.units - 1)
-            distance = alpha[unit] * (a * data.female + b * data.male - offset[unit]) ** 2
-            chance = _plain(layout, "gamma")[data.group, 0] * pt.exp(-distance.sum(axis=1))
-            pm.Bernoulli("mated", chance, observed=data.mated)
+            blocks = {"correlation": pt.stack([_correlation(layout, sex) for sex in SEXES], axis=1)}
+        if layout.model.classes > 1:
+            concentration = np.full(layout.model.classes, CONCENTRATION)
+            names = [name for name in ("pair_share", "single_share") if name in layout.variables]
+            blocks["share"] = pt.log(
+                pt.stack([pm.Dirichlet(n, concentration, dims="latent_class") for n in names])
+            )
+        alpha, offset = _preference(layout, mean, sd)
+        offset = (
+            offset * unit if layout.model.offset == "slope" else (offset - layout.origin) / unit
+        )
+        rules = pt.stack([alpha * unit**2, offset], axis=-1)
+        blocks["preference"] = pt.concatenate([rules, np.zeros((2, layout.traits, 2))])
+        blocks |= {"mean": (mean - centre) / unit, "sd": sd / unit}
+        point = pt.concatenate(
+            [
+                pt.broadcast_to(blocks.get(k, 0.0), slots.shape).ravel()
+                for k, slots in layout.slots.items()
+            ]
+        )
+        outputs: Any = LogLikelihood()(point, bare_likelihood(layout))
+        pm.Potential("likelihood", outputs[0] - layout.change_of_units)
     return model
 
 
@@ -116,7 +133,7 @@ def _preference(layout: Layout, mean: Any, sd: Any) -> tuple[Any, Any]:
 
 
 def _correlation(layout: Layout, sex: str) -> Any:
-    """[group, trait, trait] matrices, uniform over those that are possible."""
+    """The unscaled [group, trait, trait] Cholesky factors of uniformly distributed correlations."""
     traits, groups, name = layout.traits, layout.data.n_groups, f"{sex}_correlation"
     if traits == 1:
         return np.ones((groups, 1, 1))
@@ -127,43 +144,9 @@ def _correlation(layout: Layout, sex: str) -> Any:
             f"{name}_row_{row}", nu, mu=np.zeros((groups, row)), scale=np.eye(row) / nu
         )
         factor = pt.set_subtensor(factor[:, row, :row], free)
-    factor = factor / pt.sqrt((factor**2).sum(axis=-1, keepdims=True))
-    matrix, coords = factor @ factor.swapaxes(1, 2), layout.coords(name)
+    scaled = factor / pt.sqrt((factor**2).sum(axis=-1, keepdims=True))
+    matrix, coords = (scaled[:, None] * scaled[:, :, None]).sum(axis=-1), layout.coords(name)
     first, second = map(list, zip(*combinations(range(traits), 2), strict=True))
     shape = tuple(map(len, coords.values()))
     pm.Deterministic(name, matrix[:, first, second].reshape(shape), dims=list(coords))
-    return matrix
-
-
-def _pairs(layout: Layout, data: MatedPairs, mean: Any, sd: Any, alpha: Any, offset: Any) -> None:
-    traits, centre, classes = layout.traits, layout.centre, layout.model.classes
-    spreads = [
-        sd[:, s, :, None] * _correlation(layout, sex) * sd[:, s, None]
-        for s, sex in enumerate(SEXES)
-    ]
-    # Traits are centred, or their squares would swamp their variation.
-    sexes = [Normal(mean[:, s] - centre[s], spreads[s]) for s in range(2)]
-    slope = offset if layout.model.offset == "slope" else 2 * alpha * (offset - layout.origin)
-    normals = paired(sexes[0], sexes[1], layout.weights, alpha, slope, traits, pt), *sexes
-    shares: dict[str, Any] = {
-        name: pm.Dirichlet(name, np.full(classes, CONCENTRATION), dims="latent_class")
-        for name in ("pair_share", "single_share")
-        if name in layout.variables
-    }
-    moments = data.sample.pairs, *data.sample.singles
-    for kind, name in enumerate(("pairs", "single_females", "single_males")):
-        if not data.sizes[kind]:
-            continue
-        constant, linear, quadratic = normals[kind].coefficients(pt)
-        origin = centre[kind - 1] if kind else centre.ravel()
-        if classes == 1:
-            count, z = moments[kind].count, moments[kind].mean - origin
-            squares = moments[kind].scatter + count[:, None, None] * z[:, :, None] * z[:, None]
-            total = (count * (constant + (linear * z).sum(-1))).sum() + (quadratic * squares).sum()
-        else:
-            z = np.hstack(data.parts[kind]) - origin
-            logits = (
-                pt.log(shares["single_share" if kind else "pair_share"]) + constant + z @ linear.T
-            )
-            total = pt.logsumexp(logits, axis=1).sum() + (quadratic[0] * (z.T @ z)).sum()
-        pm.Potential(name, total)
+    return factor

@@ -102,6 +102,12 @@ class Layout:
             *(self._trials() if self.is_trials else self._populations()),
         ]
 
+    @property
+    def change_of_units(self) -> float:
+        """What the log-likelihood gains from standard units."""
+        individuals = 0 if self.is_trials else sum(sex.count.sum() for sex in self.sample.sexes)
+        return float(individuals * np.log(self.unit).sum())
+
     def groups_of(self, row: int) -> slice:
         """The groups to which a row of the preferences applies."""
         return slice(None) if self.units == 1 or row >= self.units else slice(row, row + 1)

@@ -1,4 +1,4 @@
-"""The normal distributions that a rule implies. `xp` is NumPy or `pytensor.tensor`."""
+"""The normal distributions that a rule implies."""
 
 from typing import Any, NamedTuple
 
@@ -8,8 +8,8 @@ import numpy as np
 class Normal(NamedTuple):
     """Multivariate normal distributions, over any leading axes."""
 
-    mean: Any
-    covariance: Any
+    mean: np.ndarray
+    covariance: np.ndarray
 
     def draw(self, rng: np.random.Generator, which: np.ndarray) -> np.ndarray:
         """A [..., row, trait] draw for each row from the distribution that `which` numbers.
@@ -27,26 +27,26 @@ class Normal(NamedTuple):
             values += weights * noise[..., column, None]
         return values
 
-    def coefficients(self, xp: Any = np) -> tuple[Any, Any, Any]:
+    def coefficients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log density at z is constant + linear·z + z'·quadratic·z."""
-        precision = xp.linalg.inv(self.covariance)
+        precision = np.linalg.inv(self.covariance)
         linear = (precision * self.mean[..., None, :]).sum(-1)
-        log_determinant = xp.linalg.slogdet(self.covariance * (2 * np.pi))[1]
+        log_determinant = np.linalg.slogdet(self.covariance * (2 * np.pi))[1]
         return -(log_determinant + (linear * self.mean).sum(-1)) / 2, linear, -precision / 2
 
 
 def paired(
-    females: Normal, males: Normal, weights: Any, alpha: Any, slope: Any, traits: int, xp: Any = np
+    females: Normal, males: Normal, weights: Any, alpha: np.ndarray, slope: np.ndarray
 ) -> Normal:
     """The traits of pairs, female then male, when f = exp(Σ −α·u² + slope·u) over the traits."""
-    eye = np.eye(traits)
-    halves = np.kron([1.0, 0.0], eye), np.kron([0.0, 1.0], eye)
-    sexes = list(zip(halves, (females, males), strict=True))
-    mean = sum(sex.mean @ half for half, sex in sexes)
-    covariance: Any = sum(half.T @ sex.covariance @ half for half, sex in sexes)
-    judge = np.kron(weights, eye)
-    reach = covariance @ judge.T
-    gain = reach @ xp.linalg.inv(eye + 2 * alpha[..., None] * (judge @ reach))
-    push = slope - 2 * alpha * (mean @ judge.T)
-    narrowing = (2 * gain * alpha[..., None, :]) @ (judge @ covariance)
-    return Normal(mean + (gain * push[..., None, :]).sum(-1), covariance - narrowing)
+    (a, b), traits = weights, alpha.shape[-1]
+    # The covariance of the traits with u, and the variance of u, in random encounters.
+    reach = np.concatenate([a * females.covariance, b * males.covariance], axis=-2)
+    spread = a**2 * females.covariance + b**2 * males.covariance
+    gain = reach @ np.linalg.inv(np.eye(traits) + 2 * alpha[..., None] * spread)
+    push = slope - 2 * alpha * (a * females.mean + b * males.mean)
+    covariance = -2 * (gain * alpha[..., None, :]) @ reach.swapaxes(-1, -2)
+    covariance[..., :traits, :traits] += females.covariance
+    covariance[..., traits:, traits:] += males.covariance
+    mean = np.concatenate([females.mean, males.mean], axis=-1)
+    return Normal(mean + (gain * push[..., None, :]).sum(-1), covariance)

@@ -81,8 +81,8 @@ class Parameters:
         """The [draw, cell] distributions of pairs, of females and of males."""
         covariance = np.broadcast_to(self.covariance, (*self.mean.shape, self.mean.shape[-1]))
         females, males = (Normal(self.mean[:, :, s], covariance[:, :, s]) for s in range(2))
-        slope, traits = self.slope + 2 * self.alpha * self.offset, self.alpha.shape[-1]
-        return paired(females, males, self.weights, self.alpha, slope, traits), females, males
+        slope = self.slope + 2 * self.alpha * self.offset
+        return paired(females, males, self.weights, self.alpha, slope), females, males
 
     def log_acceptance(self, female: np.ndarray, male: np.ndarray, group: np.ndarray) -> np.ndarray:
         """The [draw, encounter] log probability of mating in trials."""
