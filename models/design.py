@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -133,6 +134,12 @@ class Design:
         """The names of the matrix's columns."""
         return [name for term in self.terms for name in term.names]
 
+    @property
+    def state(self) -> Any:
+        """What was learned, as plain values that can be saved. See `Formula.restore`."""
+        codings = [[(c.levels, c.skip, c.shift, c.mix) for c in t.codings] for t in self.terms]
+        return codings, self.moments
+
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         """The [row, column] matrix, with no intercept. A spline's column is its attribute."""
         evaluator = Evaluator(Table(frame), self.moments)
@@ -155,27 +162,43 @@ class Design:
         return term.codings[0].basis(np.asarray(values)).astype(float)
 
 
-def learn(factors: Sequence[tuple[Factor, ...]], frame: pd.DataFrame) -> Design:
-    """Learn each term's coding from complete rows."""
+def learn(factors: Sequence[tuple[Factor, ...]], frame: pd.DataFrame) -> tuple[Design, np.ndarray]:
+    """Learn each term's coding from complete rows, and return it with their matrix."""
     if not len(frame):
         raise InputError("No row has all the values that the formula needs.")
     evaluator = Evaluator(Table(frame))
     present = {frozenset(factor.label for factor in term) for term in [(), *factors]}
-    terms, width = [], 0
+    codings = []
     for term in factors:
         labels = frozenset(factor.label for factor in term)
         # A category drops its reference level where the term without it is in the model.
-        codings = tuple(
-            replace(_coding(factor, evaluator), skip=int(labels - {factor.label} in present))
-            for factor in term
-        )
-        size = math.prod(len(coding.names) for coding in codings)
-        terms.append(Term(codings, slice(width, width + size)))
+        skips = [int(labels - {factor.label} in present) for factor in term]
+        pairs = zip(term, skips, strict=True)
+        codings.append([replace(_coding(factor, evaluator), skip=skip) for factor, skip in pairs])
+    design = Design(_terms(codings), evaluator.moments)
+    matrix = design.matrix(frame)
+    _check_rank(matrix, design.names)
+    return design, matrix
+
+
+def restore(factors: Sequence[tuple[Factor, ...]], state: Any) -> Design:
+    """The design with this `Design.state`. With None, every factor is a plain number."""
+    learned, moments = state or ([[()] * len(term) for term in factors], {})
+    codings = [
+        [Coding(factor, *parts) for factor, parts in zip(term, states, strict=True)]
+        for term, states in zip(factors, learned, strict=True)
+    ]
+    return Design(_terms(codings), moments)
+
+
+def _terms(codings: Sequence[Sequence[Coding]]) -> tuple[Term, ...]:
+    terms, width = [], 0
+    for own in codings:
+        size = math.prod(len(coding.names) for coding in own)
+        terms.append(Term(tuple(own), slice(width, width + size)))
         width += size
         check_limit(f"columns in the formula, up to {terms[-1].label}", width, MOST_COLUMNS)
-    design = Design(tuple(terms), evaluator.moments)
-    _check_rank(design.matrix(frame), design.names)
-    return design
+    return tuple(terms)
 
 
 def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
@@ -210,11 +233,22 @@ def _categories(factor: Factor, evaluator: Evaluator) -> tuple[np.ndarray, list[
     """Each row's position among the sorted labels, and those labels."""
     node = factor.argument
     if isinstance(node, ast.Name) and evaluator.table.share_numeric(node.id) < 1:
-        codes, labels = pd.factorize(evaluator.table.labels(node.id), use_na_sentinel=False)
+        codes, labels = _labels(evaluator.table, node.id)
         order = sorted(range(len(labels)), key=lambda i: (str(labels[i]).casefold(), labels[i]))
         return np.argsort(order)[codes], [str(labels[index]) for index in order]
     codes, numbers = pd.factorize(evaluator.numbers(node), sort=True)
     return codes, [str(spelling(number)) for number in numbers]
+
+
+def _labels(table: Table, name: str) -> tuple[np.ndarray, Any]:
+    """A text column's codes and distinct labels."""
+    column = table.frame.loc[:, table.find(name)]
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.factorize(table.labels(name), use_na_sentinel=False)
+    # A log's categories are tidied once each, not once a row.
+    cells, distinct = pd.factorize(column, use_na_sentinel=False)
+    codes, labels = _labels(Table(pd.DataFrame({name: list(distinct)}, dtype=object)), name)
+    return codes[cells], labels
 
 
 def _check_rank(matrix: np.ndarray, names: list[str]) -> None:
@@ -224,8 +258,10 @@ def _check_rank(matrix: np.ndarray, names: list[str]) -> None:
     for name, span, size in zip(names, spans, sizes, strict=True):
         if span <= 1e-12 * size:
             raise _constant(name)
-    matrix -= matrix.mean(axis=0)
-    products = matrix.T @ matrix
+    means, products = matrix.mean(axis=0), np.zeros((len(names), len(names)))
+    for block in np.array_split(matrix, 1 + matrix.size // 200_000):  # Spares a centred copy.
+        centred = block - means
+        products += centred.T @ centred
     scales = np.sqrt(np.diag(products))
     variances, directions = np.linalg.eigh(products / np.outer(scales, scales))
     if variances[0] < 1e-11:

@@ -129,7 +129,7 @@ class Evaluator:
                 result = OPERATORS[type(op)](self._value(operand))
             case ast.Call(args=[argument]) if function_name(node) in LEARNED:
                 values = self.numbers(argument)
-                mean, sd = self.moments.setdefault(ast.dump(node), (values.mean(), values.std()))
+                mean, sd = self.moments.setdefault(quoted(node), (values.mean(), values.std()))
                 result = (values - mean) / (sd if function_name(node) == "scale" and sd else 1)
             case ast.Call(args=arguments):
                 # Each argument is checked, so that minimum(log(0), 1) cannot hide a fault.

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from ..data.cells import spelling
 from ..data.table import Table
-from .design import Design, learn
+from .design import Design, learn, restore
 from .expressions import columns_of, quoted
 from .factors import Factor, parse
 
@@ -42,18 +44,38 @@ class Formula:
         factors = [factor for term in self._parsed[1] for factor in term]
         return list(dict.fromkeys(name for f in factors for name in columns_of(f.argument)))
 
+    @property
+    def has_spline(self) -> bool:
+        return any(term[0].kind == "spline" for term in self._parsed[1])
+
     def missing(self, frame: pd.DataFrame) -> np.ndarray:
         """Which rows lack a value that the right side needs."""
         table = Table(frame)
         missing = np.zeros(len(frame), dtype=bool)
-        for name in map(table.find, self.columns):
-            column = frame[name] if is_numeric_dtype(frame[name]) else table.labels(name)
-            missing |= np.asarray(pd.isna(column))
+        for name in self.columns:
+            missing |= self.is_missing(table, name)
         return missing
+
+    @staticmethod
+    def is_missing(table: Table, name: str) -> np.ndarray:
+        """Which cells of one column are empty."""
+        column = table.frame[table.find(name)]
+        if is_numeric_dtype(column):
+            return np.asarray(column.isna())
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        return np.array([spelling(cell) is None for cell in distinct], dtype=bool)[codes]
 
     def learn(self, frame: pd.DataFrame) -> Design:
         """Learn levels and scalings from complete rows. Refuses constant and collinear terms."""
+        return self.learn_matrix(frame)[0]
+
+    def learn_matrix(self, frame: pd.DataFrame) -> tuple[Design, np.ndarray]:
+        """As `learn`, and also the matrix of those rows."""
         return learn(self._parsed[1], frame)
+
+    def restore(self, state: Any) -> Design:
+        """The design whose `state` this is. With None, that of plain numbers."""
+        return restore(self._parsed[1], state)
 
     def with_degree(self, degree: int) -> "Formula":
         """The same formula with each spline replaced by a polynomial: degree 1 is a line."""

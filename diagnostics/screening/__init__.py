@@ -1,0 +1,7 @@
+"""Checks, plots and the report of a screening model."""
+
+from .checks import checks
+from .plots import plots
+from .report import answer, record, sections
+
+__all__ = ["answer", "checks", "plots", "record", "sections"]

@@ -1,0 +1,162 @@
+"""Features of the decisions, beside those of decisions simulated from the model."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...data.screening import ChoiceLog
+from ...inference.screening.predictions import replicate
+from ...inference.screening.values import Result, draws_of, problem_of, some_choosers, thetas
+from ...inference.settings import Run
+from ...models.screening.likelihood import Likelihood, Problem
+from ..checks import Statistic
+
+REPLICATES = 200
+# A larger log is checked on random choosers with this many rows between them.
+MOST_ROWS = 100_000
+BINS = 8
+# The edges of the bins of calibration, evenly spaced in logits.
+EDGES = 1 / (1 + np.exp(-np.linspace(-5, 5, 14)))
+
+_last: WeakKeyDictionary[Any, tuple[int, "Replication"]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Replication:
+    """The statistics, and each stage's trials, expected and real passes by bin of predicted chance."""
+
+    statistics: list[Statistic]
+    calibration: np.ndarray
+
+
+class Stage:
+    """Measures how far one stage's decisions lie from their chances."""
+
+    def __init__(self, problem: Problem, log: ChoiceLog, s: int) -> None:
+        self.model, self.name = problem.model, problem.model.outcomes[s]
+        self.rows = rows = problem.choices.stages[s]
+        self.starts = np.flatnonzero(np.diff(rows.chooser, prepend=-1))
+        self.sizes = self._by_chooser(rows.trials)
+        self.is_repeated = len(self.starts) > 1 and log.chooser is not None and self.sizes.max() > 1
+        self.bins, centred = {}, []
+        frame, counts = log.frame.iloc[rows.rows], np.diff(self.starts, append=len(rows.rows))
+        for attribute in problem.layout.attributes:
+            # Each level of a category has its own coefficient, so its rate is always matched.
+            if attribute.stage != s or attribute.is_category:
+                continue
+            x = problem.layout.designs[s + 1].attribute(attribute.term, frame)
+            edges = attribute.quantile(np.array([0.02, *np.arange(1, BINS) / BINS, 0.98]))
+            self.bins[attribute] = np.searchsorted(edges, x)
+            x = np.clip(x, *attribute.span) / np.ptp(attribute.span) * 4
+            centred.append(x - np.repeat(self._by_chooser(x * rows.trials) / self.sizes, counts))
+        self.centred = np.reshape(centred, (len(centred), len(rows.rows)))
+
+    def rates(self, passes: np.ndarray) -> Iterator[tuple[str, str, str, float, float]]:
+        """The name, advice, tail, real and simulated value of features that need no chances."""
+        both, prior = np.array([self.rows.passes, passes]), "Check the model's priors="
+        advice = f"The model does not reproduce how often options pass {self.name}. {prior}."
+        yield f"{self.name}: pass rate", advice, "both", *(both.sum(axis=1) / self.sizes.sum())
+        if self.is_repeated:
+            spread = np.arcsin(np.sqrt((self._by_chooser(both) / self.sizes).clip(0, 1))).std(
+                axis=1
+            )
+            advice = f"Pass rates at {self.name} vary between choosers unlike the model's. Try "
+            advice += (
+                "more classes." if self.model.chooser_intercepts else "chooser_intercepts=True."
+            )
+            yield f"{self.name}: spread of pass rates", advice, "both", *spread
+
+    def misfits(
+        self, own: np.ndarray, chance: np.ndarray, passes: np.ndarray
+    ) -> Iterator[tuple[str, str, str, float, float]]:
+        """As `rates`, for χ² distances from the chances given each chooser's class."""
+        rows, name, classes = self.rows, self.name, own[self.rows.chooser]
+        expected = rows.trials * chance
+        parts = np.array([rows.passes - expected, passes - expected, expected * (1 - chance)])
+
+        def by_cell(cells: np.ndarray) -> np.ndarray:
+            return _distances(np.array([np.bincount(cells, part) for part in parts]))
+
+        if self.model.classes > 1:
+            advice = f"A class passes options at {name} unlike its choosers. Check the priors=."
+            yield f"{name}: pass rates by class", advice, "upper", *by_cell(classes)
+        for attribute, bins in self.bins.items():
+            more = f"spline({attribute.name}, knots={attribute.term.knots + 1})"
+            advice = f"The curve of {attribute.name} misses the data at {name}. Try "
+            advice += f"{more if attribute.term.knots else f'spline({attribute.name})'}."
+            yield (
+                f"{name}: by {attribute.name}",
+                advice,
+                "upper",
+                *by_cell(classes * 2 * BINS + bins),
+            )
+        advice = f"Predicted chances at {name} are off. A spline or an interaction may be missing."
+        yield f"{name}: calibration", advice, "upper", *by_cell(np.searchsorted(EDGES, chance))
+        if self.is_repeated and not self.model.chooser_intercepts:
+            advice = (
+                f"Some choosers are pickier at {name} than the model allows, which makes intervals "
+                "too narrow and can pass for classes. Try chooser_intercepts=True."
+            )
+            yield f"{name}: pickiness", advice, "upper", *_distances(self._by_chooser(parts))
+        if self.is_repeated and len(self.centred):
+            weights = (self.centred, self.centred, self.centred**2)
+            sums = np.array([self._by_chooser(w * p) for w, p in zip(weights, parts, strict=True)])
+            advice = (
+                f"Choosers weigh the attributes at {name} in more ways than the model allows. Try "
+                f"classes={self.model.classes + 1}."
+            )
+            yield f"{name}: differences in taste", advice, "upper", *_distances(sums.reshape(3, -1))
+
+    def _by_chooser(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.starts, axis=-1)
+
+
+def replication(result: Result, seed: int) -> Replication:
+    """Simulate the decisions many times. The checks and the figures share the outcome."""
+    if result not in _last or _last[result][0] != seed:
+        _last[result] = seed, _replicate(result, Run(seed).rng(5))
+    return _last[result][1]
+
+
+def _replicate(result: Result, rng: np.random.Generator) -> Replication:
+    problem, log = some_choosers(problem_of(result), result.data, MOST_ROWS, rng)
+    stages = {
+        s: Stage(problem, log, s) for s, rows in enumerate(problem.choices.stages) if len(rows.rows)
+    }
+    draws, likelihood = (
+        thetas(problem, draws_of(result), REPLICATES),
+        Likelihood(problem, exact=False),
+    )
+    pairs, calibration = defaultdict(list), np.zeros((len(problem.model.stages), 3, len(EDGES) + 1))
+    for count in range(REPLICATES):
+        theta = draws[count % len(draws)]
+        fresh = replicate(problem, theta, rng)
+        found = [row for s, stage in stages.items() for row in stage.rates(fresh[2][s])]
+        if getattr(result, "kind", None) != "prior":
+            is_alike = problem.classes == 1 and not problem.n_sds
+            own, chances, passes = fresh if is_alike else replicate(problem, theta, rng, likelihood)
+            for s, stage in stages.items():
+                found += stage.misfits(own, chances[s], passes[s])
+                if count % 10 == 0:
+                    rows, bins = stage.rows, np.searchsorted(EDGES, chances[s])
+                    counts = rows.trials, rows.trials * chances[s], rows.passes
+                    calibration[s] += [np.bincount(bins, c, len(EDGES) + 1) for c in counts]
+        for *key, real, simulated in found:
+            pairs[tuple(key)].append((real, simulated))
+    statistics = []
+    for (name, advice, tail), values in pairs.items():
+        # A distance depends on the draw. Shifting each pair keeps the comparison within the draw.
+        real, simulated = np.transpose(values)
+        statistics.append(
+            Statistic(name, real.mean(), simulated - real + real.mean(), advice, tail)
+        )
+    return Replication(statistics, calibration * 10 / REPLICATES)
+
+
+def _distances(sums: np.ndarray) -> np.ndarray:
+    """The real and simulated χ², from cells' residuals and variances. Near-empty cells are damped."""
+    return (sums[:2] ** 2 / (sums[2] + 0.5)).sum(axis=1)

@@ -1,0 +1,168 @@
+"""One Markov chain: NUTS with the knots held still, in turn with jumps of the knots.
+
+With its knots still, the posterior is smooth and nearly normal. The knots' own posterior has kinks,
+narrow ridges and separate peaks, which jumps cross and gradients do not.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.screening.likelihood import NO_GRADIENT, Likelihood, Problem
+from ...models.screening.priors import Priors
+from ..settings import Sampling
+from .knots import splines_of
+from .metric import Metric
+from .trajectory import MOST_DOUBLINGS, StepSize, Trajectory
+
+# Past this `Problem.work`, a trajectory skips the classes that a chooser is sure not to be in.
+SKIPPING_WORK = 20_000
+# The shares of the warm-up at which the metric is renewed.
+RENEWALS = (0.15, 0.4, 0.75)
+SWEEPS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A chain's draws of theta, the watched choosers' memberships, and ArviZ's statistics."""
+
+    draws: np.ndarray
+    members: np.ndarray
+    statistics: dict[str, np.ndarray]
+
+
+class Chain:
+    """A chain from a mode, on the choosers that are `included` (by default, all)."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        priors: Priors,
+        mode: np.ndarray,
+        rng: np.random.Generator,
+        included: np.ndarray | None = None,
+    ) -> None:
+        self.priors, self.rng = priors, rng
+        self.whole = self.likelihood = Likelihood(problem, exact=False)
+        if included is not None:
+            self.whole.active &= included[:, None]
+        self.metric = Metric.at_mode(self.whole, priors, splines_of(problem, priors), mode)
+        if problem.classes > 1 and problem.work > SKIPPING_WORK:
+            self.likelihood = Likelihood(problem, exact=False)
+            self.likelihood.active = self.whole.members > 1e-6
+        limits = np.concatenate([priors.low[self.metric.moving], priors.high[self.metric.moving]])
+        signs, finite = np.repeat([1, -1], len(self.metric.moving)), np.isfinite(limits)
+        self.walls = np.tile(self.metric.moving, 2)[finite], limits[finite], signs[finite]
+        start = mode + self.metric.factor(mode) @ rng.normal(0, 0.7, len(self.metric.moving))
+        self.theta = np.where((priors.low < start) & (start < priors.high), start, mode)
+        self.gradient, self.step = np.zeros(problem.size), len(self.metric.moving) ** -0.25
+
+    def draw(self, count: int, watched: np.ndarray, advance: Callable[[], None]) -> Trace:
+        """The next draws. `advance` is called after each."""
+        draws = np.empty((count, len(self.theta)))
+        members = np.empty((count, len(watched), self.whole.problem.classes), np.float32)
+        rows, left_out = [], self._left_out()
+        for draw in range(count):
+            before, kept = self.theta, self.whole.members[watched]
+            path, log_density = self._transition(self.step)
+            # Skipping classes changes the density a little. One Metropolis test undoes that.
+            now = self._left_out(log_density)
+            if now >= left_out or self.rng.random() < math.exp(now - left_out):
+                left_out, kept = now, self.whole.members[watched]
+            else:
+                self.theta, log_density = before, self._density(before)
+                self.whole.value(before)
+            draws[draw], members[draw] = self.theta, kept
+            rows.append(
+                {
+                    "diverging": path.diverged,
+                    "energy": path.energy,
+                    "lp": log_density + left_out,
+                    "tree_depth": path.depth,
+                    "n_steps": path.steps,
+                    "step_size": path.step,
+                    "acceptance_rate": path.accepted / path.steps,
+                    "reached_max_treedepth": path.depth == MOST_DOUBLINGS,
+                }
+            )
+            advance()
+        return Trace(draws, members, {key: np.array([r[key] for r in rows]) for key in rows[0]})
+
+    def warm_up(self, sampling: Sampling, advance: Callable[[], None]) -> None:
+        """Tune the step size, the metric and the classes to skip."""
+        tuner = StepSize(sampling.target_accept, self.step)
+        renewals = {int(share * sampling.tune) for share in RENEWALS}
+        draws, gradients, regressions, splines = [], [], [], self.metric.splines
+        for count in range(1, sampling.tune + 1):
+            path, _ = self._transition(tuner.current, jumps_first=True)
+            tuner.update(path.accepted / path.steps)
+            draws.append(self.theta)
+            gradients.append(self.gradient)
+            if self.likelihood is not self.whole:
+                self.whole.value(self.theta)
+                self.likelihood.active |= self.whole.members > 1e-4
+            if splines and count % 4 == 0:
+                self.likelihood.value(self.theta)
+                grids = self.likelihood.curvature(self.theta, grids=True).grids
+                regressions.append([spline.regression(self.theta, grids) for spline in splines])
+            if count in renewals and count >= 12:
+                late = slice(count // 4, None)
+                means = [
+                    np.mean(own[count // 16 :], axis=0) for own in zip(*regressions, strict=True)
+                ]
+                self.metric = self.metric.adapted(
+                    means, np.array(draws[late]), np.array(gradients[late])
+                )
+                tuner = StepSize(sampling.target_accept, tuner.settled)
+            advance()
+        self.step = tuner.settled
+
+    def _density(
+        self,
+        theta: np.ndarray,
+        gradient: np.ndarray = NO_GRADIENT,
+        changed: tuple[int, int] = (-1, -1),
+    ) -> float:
+        prior = self.priors.log_density(theta, gradient)
+        return prior + self.likelihood.value(theta, gradient, changed) if prior > -np.inf else prior
+
+    def _left_out(self, log_density: float | None = None) -> float:
+        """What skipped classes add to the log density. Brings the memberships up to date."""
+        if self.likelihood is self.whole:
+            if self.whole.problem.classes > 1 or log_density is None:
+                self.whole.value(self.theta)
+            return 0.0
+        log_density = self._density(self.theta) if log_density is None else log_density
+        whole = self.whole.value(self.theta) + self.priors.log_density(self.theta, NO_GRADIENT)
+        return whole - log_density
+
+    def _transition(self, step: float, jumps_first: bool = False) -> tuple[Trajectory, float]:
+        # A random order makes the whole transition reversible, as the test above needs.
+        jumps_first = jumps_first or self.rng.random() < 0.5
+        if jumps_first and self.metric.splines:
+            self._jump()
+        factor, step = self.metric.factor(self.theta), step * self.rng.uniform(0.8, 1.2)
+        path = Trajectory(self._density, factor, self.walls, step, self.rng)
+        self.theta, _, _, log_density, self.gradient = path.run(self.theta)
+        return path, self._jump() if self.metric.splines and not jumps_first else log_density
+
+    def _jump(self) -> float:
+        splines, parts, log_density = (
+            self.metric.splines,
+            self.likelihood.parts,
+            self._density(self.theta),
+        )
+        for index in self.rng.permutation(SWEEPS * len(splines)) % len(splines):
+            proposal = self.metric.jump(index, self.theta, self.rng)
+            if proposal is None:
+                continue
+            (trial, correction), (k, stage) = proposal, splines[index].owner
+            before = parts[:, k, stage].copy()
+            new = self._density(trial, changed=(k, stage))
+            if self.rng.exponential() > log_density - new - correction:
+                self.theta, log_density = trial, new
+            else:
+                parts[:, k, stage] = before
+        return log_density

@@ -1,0 +1,151 @@
+"""Climbing to the nearest mode: Newton's steps, and moves of the knots between them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs  # pyright: ignore[reportAttributeAccessIssue]
+
+from ...models.screening.likelihood import NO_GRADIENT, Likelihood
+from ...models.screening.priors import Priors
+from .knots import LEAST_GAP, Spline, frame, splines_of
+
+
+@dataclass
+class Climber:
+    """A point that climbs the log-likelihood plus a log prior.
+
+    Attributes:
+        likelihood: What to climb. After each method it holds the values at `theta`.
+        priors: The priors, whose limits hold fixed whatever has no room between them.
+        theta: The point.
+    """
+
+    likelihood: Likelihood
+    priors: Priors
+    theta: np.ndarray
+    height: float = field(init=False)
+    damping: float = field(init=False, default=0.0)
+
+    def __post_init__(self) -> None:
+        problem = self.likelihood.problem
+        self.splines = splines_of(problem, self.priors)
+        self.is_knot = problem.each_class(problem.layout.kinds == "knot", False)
+        self.theta = self.theta.clip(self.priors.low, self.priors.high)
+        self.height = self._height(self.theta)
+
+    def climb(self, tolerance: float, rounds: int = 25) -> "Climber":
+        """Climb until a round gains less than `tolerance`."""
+        if not self.splines:
+            self.newton(tolerance, 8 * rounds)
+            return self
+        self.newton(max(tolerance, 1.0), 4)
+        for _ in range(rounds):
+            before = self.height
+            self._move_knots()
+            self.newton(max(tolerance, (self.height - before) / 10), 6)
+            if self.height - before < tolerance * len(self.splines):
+                break
+        return self
+
+    def polish(self, tolerance: float) -> "Climber":
+        """Climb, then step in the knots and the rest together, which settles the last digits."""
+        self.climb(10 * tolerance if self.splines else tolerance, 40)
+        if self.splines:
+            self.newton(tolerance, 10, with_knots=True)
+            self.newton(tolerance, 60)
+        return self
+
+    def newton(self, tolerance: float, steps: int, with_knots: bool = False) -> None:
+        """Levenberg-Marquardt steps. Damping turns a step toward that of the EM algorithm."""
+        low, high = self.priors.low, self.priors.high
+        gradient = np.zeros(len(self.theta))
+        self.height = self._height(self.theta, gradient)
+        for _ in range(steps):
+            theta = self.theta
+            held = ((theta <= low) & (gradient <= 0)) | ((theta >= high) & (gradient >= 0))
+            free = np.flatnonzero(~held & ~(self._stuck_knots() if with_knots else self.is_knot))
+            curvature = self.likelihood.curvature(theta)
+            known, lost = (
+                matrix[free[:, None], free] for matrix in (curvature.known, curvature.lost)
+            )
+            diagonal = np.diag_indices(len(free))
+            known[diagonal] = known[diagonal] * (1 + 1e-9) + self.priors.precision(theta)[free]
+            for _ in range(14):
+                matrix = known * (1 + self.damping) - lost
+                matrix[diagonal] += 0.1 * self.damping**2 + 1e-10
+                factor, failed = dpotrf(matrix, lower=True, overwrite_a=True)
+                if not failed:
+                    step = dpotrs(factor, gradient[free], lower=True)[0]
+                    if step @ gradient[free] * (1 + self.damping) < tolerance:
+                        self._height(theta)
+                        return
+                    trial, slope = self._stepped(free, step), np.zeros(len(theta))
+                    height = self._height(trial, slope)
+                    if height > self.height:
+                        break
+                self.damping = max(4 * self.damping, 0.01)
+            else:
+                self.damping = 0.0
+                self._height(theta)
+                return
+            self.damping = self.damping / 5 if self.damping > 1e-3 else 0.0
+            gain, self.theta, self.height, gradient = height - self.height, trial, height, slope
+            if gain < tolerance and self.damping == 0:
+                return
+
+    def _height(
+        self,
+        theta: np.ndarray,
+        gradient: np.ndarray = NO_GRADIENT,
+        changed: tuple[int, int] = (-1, -1),
+    ) -> float:
+        value = self.likelihood.value(theta, gradient, changed)
+        return value + self.priors.log_density(theta, gradient)
+
+    def _stepped(self, free: np.ndarray, step: np.ndarray) -> np.ndarray:
+        trial, sds = self.theta.copy(), self.likelihood.problem.sds
+        trial[free] += step / max(1.0, (np.abs(step) / (4 + np.abs(trial[free]))).max(initial=0))
+        # An SD of zero has no gradient, so it could never leave.
+        sds(trial)[:] = np.maximum(sds(trial), sds(self.theta) / 5)
+        for spline in self.splines:
+            if (np.diff(trial[spline.knots]) <= 0).any():
+                trial[spline.knots] = self.theta[spline.knots]
+        return trial.clip(self.priors.low, self.priors.high)
+
+    def _stuck_knots(self) -> np.ndarray:
+        """The knots at a kink of the likelihood or against each other, where Newton would stall."""
+        stuck = self.is_knot.copy()
+        for spline in self.splines:
+            knots = self.theta[spline.knots]
+            gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
+            crowded = np.minimum(gaps[:-1], gaps[1:]) < 1.5 * LEAST_GAP * np.ptp(spline.span)
+            is_discrete = self.likelihood.problem.layout.splines[spline.index].is_discrete
+            on_value = np.abs(spline.grid[:, None] - knots).min(axis=0) < 1e-9
+            stuck[spline.knots] = crowded | (on_value & is_discrete)
+        return stuck
+
+    def _move_knots(self) -> None:
+        grids, start = self.likelihood.curvature(self.theta, grids=True).grids, self.theta
+        for spline in self.splines:
+            if (self.priors.low[spline.knots] == self.priors.high[spline.knots]).any():
+                continue  # A profile holds one of them.
+            for caution in (0, 1, 4):
+                if self._try_knots(spline, spline.sums(spline.regression(start, grids, caution))):
+                    break
+        self.height = self._height(self.theta)
+
+    def _try_knots(self, spline: Spline, sums: np.ndarray) -> bool:
+        """Take the regression's best knots and slopes, if the true likelihood agrees."""
+        trial, (k, stage) = self.theta.copy(), spline.owner
+        level = frame(sums, spline.prior, trial[spline.knots])[3] @ trial[spline.slopes]
+        trial[spline.knots] = spline.best_knots(sums, trial[spline.knots])
+        trial[spline.slopes], _, _, levels, _ = frame(sums, spline.prior, trial[spline.knots])
+        trial[spline.at[0]] += level - levels @ trial[spline.slopes]
+        trial = trial.clip(self.priors.low, self.priors.high)
+        before = self.likelihood.parts[:, k, stage].copy()
+        height, gain = (new := self._height(trial, changed=spline.owner)), new - self.height
+        if gain > 0:
+            self.theta, self.height = trial, height
+        else:
+            self.likelihood.parts[:, k, stage] = before
+        return gain > -0.01

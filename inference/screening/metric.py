@@ -1,0 +1,107 @@
+"""Coordinates in which the posterior is nearly standard normal, wherever the knots lie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...models.screening.likelihood import Likelihood
+from ...models.screening.priors import Priors
+from .knots import Spline, frame, wander
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """Slopes are measured in their spline's `frame`, and intercepts at the mean logit.
+
+    Attributes:
+        splines: The splines with free knots.
+        sums: The regression that gives each its frame.
+        moving: The positions in theta of all but the knots.
+        root: A square root of the covariance in those coordinates, with a row per entry of theta.
+    """
+
+    splines: Sequence[Spline]
+    sums: Sequence[np.ndarray]
+    moving: np.ndarray
+    root: np.ndarray
+
+    @staticmethod
+    def at_mode(
+        likelihood: Likelihood, priors: Priors, splines: Sequence[Spline], theta: np.ndarray
+    ) -> "Metric":
+        """The metric from the curvature at a mode."""
+        problem = likelihood.problem
+        likelihood.value(theta)
+        curvature = likelihood.curvature(theta, grids=True)
+        sums = [spline.sums(spline.regression(theta, curvature.grids)) for spline in splines]
+        moving = np.flatnonzero(problem.each_class(problem.layout.kinds != "knot", True))
+        metric = Metric(splines, sums, moving, np.eye(problem.size)[:, moving])
+        basis = metric.factor(theta)
+        # A narrow uniform prior has no curvature, but confines its parameter all the same.
+        precision = priors.precision(theta) + 12 / np.maximum(priors.high - priors.low, 1e-9) ** 2
+        known = basis.T @ (curvature.known + np.diag(precision)) @ basis
+        whitener = _power(known, -0.5)
+        shares, axes = np.linalg.eigh(whitener @ basis.T @ curvature.lost @ basis @ whitener)
+        # Where the mode is flat or a saddle, the prior must bound the step.
+        floor = np.einsum("i,ij->j", precision, (basis @ whitener @ axes) ** 2)
+        root = whitener @ axes / np.sqrt(np.maximum(np.abs(1 - shares), floor + 1e-9))
+        return replace(metric, root=metric.root @ root)
+
+    def factor(self, theta: np.ndarray) -> np.ndarray:
+        """The matrix that takes standard coordinates to changes in theta, at its knots."""
+        factor = self.root.copy() if self.splines else self.root
+        for spline, sums in zip(self.splines, self.sums, strict=True):
+            _, forward, _, levels, _ = frame(sums, spline.prior, theta[spline.knots])
+            factor[spline.slopes] = forward @ factor[spline.slopes]
+            factor[spline.at[0]] -= levels @ factor[spline.slopes]
+        return factor
+
+    def jump(
+        self, index: int, theta: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float] | None:
+        """Propose other knots for one spline, at the same standard coordinates.
+
+        Returns the proposal and the correction to its Metropolis ratio, or None if it stays put.
+        """
+        spline, sums, trial = self.splines[index], self.sums[index], theta.copy()
+        # Short and tempered walks get through where the regression is a poor guide.
+        steps, power = ((40, 1.0), (40, 0.6), (4, 0.6))[int(3 * rng.random())]
+        uniforms, knots = rng.random((steps, 4)), trial[spline.knots]
+        correction = wander(sums, spline.prior, knots, spline.span, power, uniforms)
+        if knots.tolist() == theta[spline.knots].tolist():
+            return None
+        old_best, _, inverse, old_levels, _ = frame(sums, spline.prior, theta[spline.knots])
+        best, forward, _, levels, _ = frame(sums, spline.prior, knots)
+        slopes = theta[spline.slopes]
+        trial[spline.slopes] = best + forward @ (inverse @ (slopes - old_best))
+        trial[spline.at[0]] += old_levels @ slopes - levels @ trial[spline.slopes]
+        return trial, correction
+
+    def adapted(
+        self, regressions: Sequence[np.ndarray], draws: np.ndarray, gradients: np.ndarray
+    ) -> "Metric":
+        """The metric that suits a stretch of warm-up, given its splines' mean regressions."""
+        sums = [spline.sums(mean) for spline, mean in zip(self.splines, regressions, strict=True)]
+        places, forces = draws.copy(), gradients.copy()
+        for spline, own in zip(self.splines, sums, strict=True):
+            for place, force in zip(places, forces, strict=True):
+                best, forward, inverse, levels, _ = frame(own, spline.prior, place[spline.knots])
+                place[spline.at[0]] += levels @ place[spline.slopes]
+                place[spline.slopes] = inverse @ (place[spline.slopes] - best)
+                force[spline.slopes] = (
+                    force[spline.slopes] - levels * force[spline.at[0]]
+                ) @ forward
+        places = np.linalg.solve(self.root[self.moving], places[:, self.moving].T)
+        # The geometric mean of the draws' covariance and the inverse of the gradients' has no
+        # sampling error for a normal posterior (Seyboldt and others, as in nutpie).
+        prior = np.eye(len(places)) * (5 + len(places) / 4) / len(draws)
+        spread, stiffness = (np.cov(x) + prior for x in (places, (forces @ self.root).T))
+        half, inverse = _power(stiffness, 0.5), _power(stiffness, -0.5)
+        change = inverse @ _power(half @ spread @ half, 0.25)
+        return replace(self, sums=sums, root=self.root @ change)
+
+
+def _power(matrix: np.ndarray, power: float) -> np.ndarray:
+    values, axes = np.linalg.eigh(matrix)
+    return (axes * np.maximum(values, 1e-14 * values[-1]) ** power) @ axes.T

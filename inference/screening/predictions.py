@@ -1,0 +1,188 @@
+"""What a result says about choosers: their scores, their classes and their next decisions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from ...data.errors import InputError
+from ...data.screening import ChoiceLog
+from ...data.table import Table, dropped_rows
+from ...models.screening.choices import pack
+from ...models.screening.kernel import logits, mean_chances, own_intercepts
+from ...models.screening.lanes import LANES
+from ...models.screening.likelihood import Likelihood, Problem
+from ...models.screening.spec import Decisions
+from ..pointwise import Pointwise
+from .values import Result, draws_of, problem_of, thetas
+
+# An average over draws takes as many as fit in this much of `Problem.work`, about a second's.
+AVERAGING_WORK = 3e7
+
+_memberships: WeakKeyDictionary[Any, np.ndarray] = WeakKeyDictionary()
+
+
+def log_likelihood(result: Result, data: ChoiceLog) -> Pointwise:
+    """Each chooser's log-likelihood, with their class and intercepts summed out."""
+    problem, model = problem_of(result), result.model
+    draws = thetas(problem, draws_of(result))
+    if data is not result.data:
+        problem = Problem(model, pack(model, data, problem.layout, *model.decisions(data)))
+    likelihood = Likelihood(problem, exact=len(draws) == 1)
+
+    def block(units: slice) -> np.ndarray:
+        values = np.empty((len(draws), units.stop - units.start))
+        for row, theta in zip(values, draws, strict=True):
+            likelihood.value(theta, choosers=(units.start, units.stop))
+            row[:] = likelihood.scores[units]
+        return values
+
+    return Pointwise(problem.choices.ids, block, problem.choices.rows)
+
+
+def membership(result: Result) -> pd.DataFrame:
+    """Each chooser's probability of each class, given their decisions."""
+    problem = problem_of(result)
+    if result not in _memberships:
+        likelihood, total = Likelihood(problem, exact=result.n_draws == 1), 0
+        draws = thetas(problem, draws_of(result), max(100, AVERAGING_WORK / problem.work))
+        for theta in draws:
+            likelihood.value(theta)
+            total = total + likelihood.members
+        _memberships[result] = np.asarray(total) / len(draws)
+    classes = pd.RangeIndex(1, problem.classes + 1, name="latent_class")
+    return pd.DataFrame(_memberships[result].copy(), index=problem.choices.ids, columns=classes)
+
+
+def class_profiles(result: Result, columns: str | Sequence[str]) -> pd.DataFrame:
+    """Describe each latent class by the choosers in it.
+
+    Args:
+        result: A fit or an estimate of a `Screening` model.
+        columns: Columns of the log. Each is first averaged within a chooser.
+
+    Returns:
+        A row per class: its `share` of the choosers, and each column's mean, with choosers weighted
+        by their membership. A text column gives the share of each of its labels.
+    """
+    members, table = membership(result), Table(result.data.frame)
+    first = problem_of(result).choices.stages[0]
+    profiles = {"share": members.to_numpy().mean(axis=0)}
+    for name in [columns] if isinstance(columns, str) else columns:
+        if table.share_numeric(name) >= 0.5:
+            values = {name: table.numbers(name)}
+        else:
+            labels = pd.Series(table.labels(name))
+            levels = sorted(labels.dropna().unique())
+            values = {
+                f"{name}[{at}]": np.where(labels.isna(), np.nan, labels == at) for at in levels
+            }
+        for heading, column in values.items():
+            means = pd.Series(column[first.rows]).groupby(first.chooser).mean().to_numpy()
+            weights = members.to_numpy()[~np.isnan(means)]
+            with np.errstate(invalid="ignore"):
+                profiles[heading] = means[~np.isnan(means)] @ weights / weights.sum(axis=0)
+    return pd.DataFrame(profiles, index=members.columns)
+
+
+def predict(result: Result, data: Any) -> pd.DataFrame:
+    """Each row's chance of passing each stage, if it reaches it. NaN where an attribute is missing.
+
+    A chooser in the fit keeps their membership and intercepts. A new one gets the population's.
+    """
+    fitted, model = problem_of(result), result.model
+    log = _as_log(data, result.data.chooser)
+    used, ones, stages = log.choosers()[0] >= 0, np.ones(len(log)), []
+    for outcome, formula in zip(model.outcomes, model.formulas, strict=True):
+        used = used & ~formula.missing(log.frame) & ~model.predictors.missing(log.frame)
+        stages.append(Decisions(outcome, used, ~used, ones, ones))
+    new = Problem(model, pack(model, log, fitted.layout, stages, dropped_rows()))
+    known = fitted.choices.ids.map(str).get_indexer(new.choices.ids.map(str))
+    known = known if log.chooser else np.full(len(known), -1)
+    likelihood, tiles = Likelihood(fitted, exact=False), new.choices.quick_tiles
+    draws = thetas(
+        fitted, draws_of(result), np.clip(AVERAGING_WORK / 4 / (new.work + fitted.work), 25, 1000)
+    )
+    # The chances of reaching each stage, and of passing it, summed over draws and classes.
+    sums = np.zeros((len(stages), 2, len(new.choices.stages[0].rows)))
+    order = np.zeros(len(log), dtype=np.int64)
+    order[new.choices.stages[0].rows] = np.arange(sums.shape[2])
+    for theta in draws:
+        likelihood.value(theta)
+        members = np.where(known[:, None] >= 0, likelihood.members[known], new.shares(theta))
+        for k in range(model.classes):
+            chance = members[new.choices.stages[0].chooser, k]
+            for s, rows in enumerate(new.choices.stages):
+                mean, sd = _intercepts(likelihood, theta, s, k, known)
+                counts = np.diff(tiles.first[s])
+                eta = logits(tiles, theta, model.classes, s, np.full(len(known), k))
+                if fitted.n_sds:
+                    eta += np.repeat(mean, counts * LANES)
+                at = order[rows.rows] if len(rows.rows) < len(chance) else slice(None)
+                sums[s, 0] += chance
+                chance[at] *= mean_chances(eta, np.repeat(sd, counts))[rows.slots]
+                sums[s, 1] += chance
+    with np.errstate(invalid="ignore"):
+        columns = {
+            stage.outcome: np.where(stage.used, (passing / reaching)[order], np.nan)
+            for stage, (reaching, passing) in zip(stages, sums, strict=True)
+        }
+    is_frame = isinstance(data, pd.DataFrame) and len(data) == len(log)
+    return pd.DataFrame(columns, index=data.index if is_frame else log.frame.index)
+
+
+def replicate(
+    problem: Problem, theta: np.ndarray, rng: np.random.Generator, given: Likelihood | None = None
+) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
+    """Each chooser's class, and at each stage each row's chance and simulated number of passes.
+
+    Classes and intercepts are new or, `given` a likelihood, drawn in the light of the decisions.
+    The rows at each stage are those that really reached it.
+    """
+    tiles, members = problem.choices.quick_tiles, problem.shares(theta)
+    if given is not None:
+        given.value(theta)
+        members = given.members
+    own = (members.cumsum(axis=1)[:, :-1] < rng.uniform(size=(len(members), 1))).sum(axis=1)
+    chances, passes = [], []
+    for s, rows in enumerate(problem.choices.stages):
+        eta = logits(tiles, theta, problem.classes, s, own)
+        if problem.n_sds:
+            moments = 0, problem.sds(theta)[s]
+            if given is not None:
+                moments = own_intercepts(tiles, theta, problem.classes, s, own)
+            eta += np.repeat(rng.normal(*moments, len(own)), np.diff(tiles.first[s]) * LANES)
+        chance = mean_chances(eta, np.zeros(len(eta) // LANES))[rows.slots].astype(float)
+        chances.append(chance)
+        if tiles.weighted[s]:
+            whole = np.ceil(rows.trials)
+            passes.append(
+                rng.binomial(whole.astype(np.int64), chance.clip(0, 1)) * rows.trials / whole
+            )
+        else:
+            passes.append((rng.random(len(chance)) < chance).astype(float))
+    return own, chances, passes
+
+
+def _intercepts(
+    likelihood: Likelihood, theta: np.ndarray, s: int, k: int, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and SD of each chooser's intercept, if they are in class `k`."""
+    problem = likelihood.problem
+    if not problem.n_sds:
+        return np.zeros(len(known)), np.zeros(len(known))
+    own = np.full(len(problem.choices.ids), k)
+    mean, sd = own_intercepts(likelihood.tiles, theta, problem.classes, s, own)[:, known]
+    return np.where(known >= 0, mean, 0), np.where(known >= 0, sd, problem.sds(theta)[s])
+
+
+def _as_log(data: Any, chooser: str | None) -> ChoiceLog:
+    """Options to predict for. A plain table with no column of choosers holds new ones."""
+    if isinstance(data, pd.DataFrame):
+        return ChoiceLog.from_table(data, chooser=chooser if chooser in data.columns else None)
+    if not isinstance(data, ChoiceLog):
+        raise InputError(f"predict needs a ChoiceLog or a DataFrame, not {type(data).__name__}.")
+    return replace(data, trials=None, weights=None)

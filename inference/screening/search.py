@@ -1,0 +1,208 @@
+"""The search for the best mode.
+
+With many rows per chooser, random starts end thousands of nats short. Choosers of one class pull a
+one-class fit the same way, so clustering their gradients there gives a good start.
+"""
+
+import itertools
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.screening.likelihood import Likelihood, Problem
+from ...models.screening.priors import Priors
+from ..progress import progress_bar
+from ..settings import Run
+from .climb import Climber
+from .knots import splines_of
+from .labels import best_order
+
+MOST_STARTS, LEAST_STARTS = 48, 3
+# The starts share about this much of `Problem.work`.
+BUDGET = 800_000
+# Starts are climbed to this many nats.
+TOLERANCE = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """A local maximum: its place, its height, its memberships, and how many starts ended there."""
+
+    theta: np.ndarray
+    height: float
+    members: np.ndarray
+    starts: int = 1
+
+
+def find_modes(problem: Problem, priors: Priors, run: Run) -> list[Mode]:
+    """The distinct modes that the starts reach, best first."""
+    problem.check_fittable()
+    likelihood, rng = Likelihood(problem, exact=False), run.rng(1)
+    cost = problem.work + 3000 * problem.classes * len(problem.layout.splines) + problem.size**2
+    count = int(np.clip(BUDGET // cost, LEAST_STARTS, MOST_STARTS))
+    tolerance = TOLERANCE * (1 if likelihood.tiles is problem.choices.tiles else 20)
+    label = "Searching for the best fit (the first run also compiles, for about 20 s)"
+    with progress_bar(label, count, run.progress) as advance:
+        pooled = _pooled(problem, priors)
+        if problem.classes == 1:
+            starts = _other_knots(pooled, min(count, 8), rng)
+        else:
+            starts = _other_classes(likelihood, priors, pooled, rng)
+        found = []
+        for start in itertools.islice(starts, count):
+            found.append(_climb(likelihood, priors, start, tolerance))
+            advance()
+        for _ in range(problem.classes if problem.classes > 2 else 0):
+            best = max(found, key=lambda mode: mode.height)
+            labels = _split_and_merge(likelihood, best.theta)
+            start = _from_labels(likelihood, priors, pooled, labels)
+            found.append(_climb(likelihood, priors, start, tolerance))
+            if found[-1].height < best.height + 1:
+                break
+        # A best mode that was reached only once may not be the best.
+        for _ in range(2 * LEAST_STARTS if problem.classes > 1 else 0):
+            if _distinct(problem, found)[0].starts > 1:
+                break
+            found.append(_climb(likelihood, priors, next(starts), tolerance))
+    return _distinct(problem, found)
+
+
+def one_class_height(problem: Problem, priors: Priors) -> float:
+    """The log-likelihood at the mode of a one-class model, from a single start."""
+    climber = _pooled(problem, priors).climb(0.1, rounds=6)
+    return climber.likelihood.value(climber.theta)
+
+
+def describe_search(modes: list[Mode]) -> dict[str, float]:
+    """How many starts there were, how many reached the best mode, and its lead over the next."""
+    lead = modes[0].height - modes[1].height if len(modes) > 1 else np.inf
+    starts = sum(mode.starts for mode in modes)
+    return {"starts": starts, "starts_agreeing": modes[0].starts, "lead_over_rival": lead}
+
+
+def _climb(likelihood: Likelihood, priors: Priors, start: np.ndarray, tolerance: float) -> Mode:
+    climber = Climber(likelihood, priors, start).climb(tolerance, rounds=12)
+    return Mode(climber.theta, climber.height, likelihood.members.astype(np.float32))
+
+
+def _pooled(problem: Problem, priors: Priors) -> Climber:
+    """One class, with its knots spread evenly over the rows."""
+    single = Problem(problem.model.changed(classes=1), problem.choices)
+    layout, table = problem.layout, priors.table
+    priors = Priors(np.vstack([table[: layout.width], table[problem.size - problem.n_sds :]]))
+    theta = single.each_class(np.zeros(layout.width), 0.7)
+    for (start, *_), stage in zip(layout.blocks[1:], problem.choices.stages, strict=True):
+        theta[start] = np.log(stage.passes.sum() / (stage.trials - stage.passes).sum())
+    for spline, attribute in zip(splines_of(single, priors), layout.splines, strict=True):
+        shares = np.arange(1, spline.at[3] + 1) / (spline.at[3] + 1)
+        by_rows = np.interp(shares, np.cumsum(attribute.mass), spline.grid).clip(*spline.span)
+        theta[spline.knots] = 0.7 * by_rows + 0.3 * np.interp(shares, [0, 1], spline.span)
+    climber = Climber(Likelihood(single, exact=False), priors, theta)
+    climber.newton(0.1, 30)
+    return climber
+
+
+def _other_knots(pooled: Climber, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    yield pooled.theta
+    for _ in range(count - 1 if pooled.splines else 0):
+        theta = pooled.theta.copy()
+        for spline in pooled.splines:
+            theta[spline.knots] = np.sort(rng.uniform(*spline.span, spline.at[3]))
+            theta[spline.slopes] = theta[spline.slopes].mean()
+        yield theta
+
+
+def _other_classes(
+    likelihood: Likelihood, priors: Priors, pooled: Climber, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Starts from clusters of the choosers' gradients and, in turn with them, from random groups."""
+    from scipy.cluster.vq import kmeans2
+
+    classes = likelihood.problem.classes
+    points = _pulls(pooled.likelihood, pooled.theta)[0][1]
+    for start in itertools.count():
+        labels = rng.permutation(len(points)) % classes
+        if start < 4 or start % 3 == 0 or likelihood.problem.work > BUDGET / 20:
+            kept = np.ascontiguousarray(points[:, : (classes - 1) * (1 + (start + 1) % 2)])
+            tries = []
+            with warnings.catch_warnings(action="ignore"):  # A cluster may be empty.
+                for _ in range(6 if start < 2 else 1):
+                    seeds = kept[rng.choice(len(kept), classes, replace=False)]
+                    centres, near = kmeans2(kept, seeds, minit="matrix")
+                    tries.append((((kept - centres[near]) ** 2).sum(), near))
+            labels = min(tries, key=lambda pair: pair[0])[1]
+        yield _from_labels(likelihood, priors, pooled, labels)
+
+
+def _pulls(likelihood: Likelihood, theta: np.ndarray) -> list[tuple[float, np.ndarray]]:
+    """For each class, how much its choosers disagree, and their principal directions."""
+    problem = likelihood.problem
+    likelihood.value(theta)
+    curvature, width = likelihood.curvature(theta, scores=True), problem.layout.width
+    own = np.flatnonzero(problem.layout.kinds != "knot")[problem.layout.blocks[0, 3] :]
+    first, pulls = problem.choices.stages[0], []
+    sizes = np.bincount(first.chooser, first.trials)
+    for k, members in enumerate(likelihood.members.T):
+        at = own + k * width
+        root = np.linalg.cholesky(
+            curvature.known[at[:, None], at] * 0.999 + _ridge(curvature.known, at)
+        )
+        scores = np.linalg.solve(root, curvature.scores[:, k, own].T).T
+        even = scores * np.sqrt(members * (members @ sizes) / sizes)[:, None]
+        spreads, axes = np.linalg.eigh(even.T @ even)
+        # A chooser with few rows says little, and belongs near the middle.
+        points = scores @ axes[:, ::-1] / (sizes + np.quantile(sizes, 0.1))[:, None]
+        pulls.append((float(spreads[-1] - members.sum()), points))
+    return pulls
+
+
+def _ridge(known: np.ndarray, at: np.ndarray) -> np.ndarray:
+    return np.diag(0.001 * known[at, at] + 0.1)
+
+
+def _split_and_merge(likelihood: Likelihood, theta: np.ndarray) -> np.ndarray:
+    """Labels with the most expendable class given up, and the most divided one cut in two."""
+    pulls = _pulls(likelihood, theta)
+    logs = likelihood.parts.sum(axis=2) + np.log(likelihood.problem.shares(theta) + 1e-300)
+    ranks = np.argsort(-logs, axis=1)
+    labels, rows = ranks[:, 0].copy(), np.arange(len(logs))
+    losses = logs[rows, labels] - logs[rows, ranks[:, 1]]
+    spare = int(np.bincount(labels, losses, logs.shape[1]).argmin())
+    divided = max(set(range(len(pulls))) - {spare}, key=lambda k: pulls[k][0])
+    labels = np.where(labels == spare, ranks[:, 1], labels)
+    labels[(ranks[:, 0] == divided) & (pulls[divided][1][:, 0] > 0)] = spare
+    return labels
+
+
+def _from_labels(
+    likelihood: Likelihood, priors: Priors, pooled: Climber, labels: np.ndarray
+) -> np.ndarray:
+    """The parameters that fit each group of choosers alone."""
+    problem, single = likelihood.problem, pooled.likelihood.problem
+    rules = np.repeat(single.rules(pooled.theta), problem.classes, axis=0)
+    likelihood.active = labels[:, None] == np.arange(problem.classes)
+    # Whatever the priors, a start must be mild: a separated class would never take in a chooser.
+    mild = priors.table.copy()
+    mild[:, 2] = np.where(np.isinf(mild[:, 2]), np.inf, np.minimum(mild[:, 2], 5))
+    climber = Climber(likelihood, Priors(mild), problem.join(rules, single.sds(pooled.theta)))
+    climber.newton(1 + problem.work / 5000, 4)
+    likelihood.active = np.ones_like(likelihood.active)
+    return climber.theta
+
+
+def _distinct(problem: Problem, found: list[Mode]) -> list[Mode]:
+    """Merge the modes that sort choosers alike. Their knots may differ, and so their heights."""
+    slack = 0.1 + 2 * problem.classes * len(problem.layout.splines)
+    modes: list[Mode] = []
+    for mode in sorted(found, key=lambda mode: -mode.height):
+        for index, other in enumerate(modes):
+            members = mode.members[:, best_order(mode.members, other.members)]
+            moved = np.abs(members - other.members).sum(axis=1).mean() / 2
+            if other.height - mode.height < slack and moved < 0.1:
+                modes[index] = Mode(other.theta, other.height, other.members, other.starts + 1)
+                break
+        else:
+            modes.append(mode)
+    return modes

@@ -1,0 +1,174 @@
+"""Each attribute's curve, and the kind of rule that it is."""
+
+import numpy as np
+import pandas as pd
+
+from ...data.errors import InputError, check_share
+from ...models.screening.layout import Attribute
+from ...models.screening.likelihood import Problem
+from ..profiles import z_score
+from ..results import Estimate, Fit
+from .values import Result, draws_of, label, problem_of, user_draws
+
+KINDS = ("deal maker", "deal breaker", "nonlinear", "linear")
+# In logits: a screen's change (odds of 20 to 1), the error of a well-measured stretch, and the
+# distance from a straight line at which a curve is nonlinear.
+SCREEN, WELL_MEASURED, BENT = 3.0, 0.25, 0.5
+POINTS = 51
+MOST_DRAWS = 1000
+
+
+def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
+    """The effect of each numeric attribute, by class and stage, over the central 98% of its values.
+
+    Args:
+        result: A fit or an estimate of a `Screening` model.
+        level: The level of the bands: credible for a fit, Wald's for an estimate.
+
+    Returns:
+        `latent_class`, `stage`, `attribute`, `value`, and the `effect` with its `lower` and `upper`
+        limits. Effects are in logits, relative to a value of 0 if that is among the central 80% of
+        the rows, and otherwise to the median. A fit's `effect` is the posterior median.
+    """
+    check_share("level", level)
+    problem, tables = problem_of(result), []
+    user = pooled_draws(result, 4000)
+    for attribute in problem.layout.attributes:
+        if attribute.is_category:
+            continue
+        values = curve_values(attribute)
+        bands = effect_bands(result, attribute, values, user, level)
+        for k in range(problem.classes):
+            columns = dict(zip(("lower", "effect", "upper"), bands[:, k], strict=True))
+            tables.append(pd.DataFrame(_where(problem, attribute, k) | {"value": values} | columns))
+    headings = ["latent_class", "stage", "attribute", "value", "effect", "lower", "upper"]
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=pd.Index(headings))
+    return table.loc[:, headings].sort_values("latent_class", kind="stable", ignore_index=True)
+
+
+def deal_breakers(fit: Fit) -> pd.DataFrame:
+    """Say which kind of rule each class applies to each attribute at each stage.
+
+    A curve is a screen when one stretch of it changes by 3 logits while another, a fifth of the
+    range wide and well measured, is at most a third as steep or runs the other way. A level of a
+    category is one when it lies 3 logits from the average of the others.
+
+    Returns:
+        `latent_class`, `stage` and `attribute`; the most probable `kind` (deal breaker, deal maker,
+        nonlinear or linear); the `probability` of a screen of either kind; the `strength`, which is
+        the curve's range in logits; and `accept_from` and `accept_to`, which bound the values
+        within 3 logits of the best. A category has a row per level, such as `smokes[yes]`; with two
+        levels, only for the rarer.
+    """
+    problem, rows = problem_of(fit), []
+    if not isinstance(fit, Fit):
+        raise InputError("deal_breakers needs a posterior: use sample, not mle.")
+    user = pooled_draws(fit, MOST_DRAWS)
+    for attribute in problem.layout.attributes:
+        is_category = attribute.is_category
+        values = attribute.grid if is_category else np.linspace(*attribute.span, POINTS)
+        effects = problem.layout.effect(attribute, values, user)
+        for k in range(problem.classes):
+            found = (
+                _levels(attribute, effects[:, k])
+                if is_category
+                else [_curve(attribute, values, effects[:, k])]
+            )
+            rows += [_where(problem, attribute, k) | row for row in found]
+    headings = "latent_class stage attribute kind probability strength accept_from accept_to"
+    table = pd.DataFrame(rows, columns=pd.Index(headings.split()))
+    return table.sort_values("latent_class", kind="stable", ignore_index=True)
+
+
+def pooled_draws(result: Result, most: int) -> np.ndarray:
+    """At `most` so many [draw, class, parameter] values in the user's units."""
+    user = np.concatenate(user_draws(problem_of(result), draws_of(result)))
+    return user[:: -(-len(user) // most)]
+
+
+def curve_values(attribute: Attribute) -> np.ndarray:
+    """The values at which to show a curve: those that occur, if they are few, or an even grid."""
+    low, high = attribute.span
+    values = attribute.grid[(low <= attribute.grid) & (attribute.grid <= high)]
+    values = values if len(values) <= POINTS else np.linspace(low, high, POINTS)
+    return np.union1d(values, [attribute.reference])
+
+
+def effect_bands(
+    result: Result, attribute: Attribute, values: np.ndarray, user: np.ndarray, level: float
+) -> np.ndarray:
+    """The lower limit, the effect and the upper limit, each [class, value]."""
+    problem = problem_of(result)
+    layout = problem.layout
+    effects = layout.effect(attribute, values, user)
+    if not isinstance(result, Estimate):
+        return np.quantile(effects, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
+    own = np.append(attribute.slopes, attribute.knots)
+    steps = 1e-6 * layout.units[1][own]
+    nudged = user + (np.eye(layout.width)[own] * steps[:, None])[:, None]
+    slopes = (layout.effect(attribute, values, nudged) - effects) / steps[:, None, None]
+    covariance = result.details["covariance"][:, own[:, None], own]
+    errors = np.sqrt(np.einsum("ikv,kij,jkv->kv", slopes, covariance, slopes).clip(0))
+    bands = effects + z_score(level) * errors * np.array([-1, 0, 1])[:, None, None]
+    for k in range(problem.classes):
+        for n, j in enumerate(attribute.slopes):
+            if label(problem, layout.names[j], k) in result.unidentified:
+                bands[:, k, np.abs(slopes[n, k]) * layout.units[1][j] > 1e-6] = np.nan
+    return bands
+
+
+def classify(curves: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """The position in `KINDS` of each of some [draw, point] curves, on an even grid with `mass`."""
+    points = curves.shape[1]
+    wide = (points - 1) // 5
+    changes = curves[:, wide:] - curves[:, :-wide]
+    measured, gentle = changes.std(axis=0) < WELL_MEASURED, np.zeros(changes.shape, dtype=bool)
+    for sign in (1, -1):
+        # The slope of the shortest stretch that changes enough in this direction; -inf if none does.
+        steepest = np.full(len(curves), -np.inf)
+        for lag in range(points - 1, 0, -1):
+            rise = (sign * (curves[:, lag:] - curves[:, :-lag])).max(axis=1)
+            steepest = np.where(rise >= SCREEN, rise / lag, steepest)
+        gentle |= measured & (sign * changes / wide <= steepest[:, None] / 3)
+    middle = (curves.max(axis=1) + curves.min(axis=1))[:, None] / 2
+    low = gentle & (np.maximum(curves[:, wide:], curves[:, :-wide]) < middle)
+    starts = np.arange(points - wide)[:, None]
+    covers = (starts <= np.arange(points)) & (np.arange(points) <= starts + wide)
+    is_maker = (low.astype(float) @ covers > 0) @ mass > mass.sum() / 2
+    line = np.linalg.qr(np.vander(np.arange(points), 2))[0]
+    is_bent = np.abs(curves - curves @ line @ line.T).max(axis=1) >= BENT
+    return np.select([is_maker, gentle.any(axis=1), is_bent], [0, 1, 2], 3)
+
+
+def _where(problem: Problem, attribute: Attribute, k: int) -> dict:
+    stage = problem.model.outcomes[attribute.stage]
+    return {"latent_class": k + 1, "stage": stage, "attribute": attribute.name}
+
+
+def _verdict(kinds: np.ndarray, strength: np.ndarray) -> dict:
+    shares = np.bincount(kinds, minlength=len(KINDS)) / len(kinds)
+    kind, probability = KINDS[shares.argmax()], shares[:2].sum()
+    return {"kind": kind, "probability": probability, "strength": np.median(strength)}
+
+
+def _curve(attribute: Attribute, values: np.ndarray, effects: np.ndarray) -> dict:
+    nearest = np.rint(np.interp(attribute.grid, values, np.arange(POINTS))).astype(int)
+    kinds = classify(effects, np.bincount(nearest, attribute.mass, POINTS))
+    # Values that occur bound the range, so that it holds no fraction of a whole number.
+    seen = attribute.grid[(values[0] <= attribute.grid) & (attribute.grid <= values[-1])]
+    typical = np.interp(seen, values, np.median(effects, axis=0))
+    accepted = seen[typical >= typical.max() - SCREEN]
+    limits = {"accept_from": accepted[0], "accept_to": accepted[-1]}
+    return _verdict(kinds, np.ptp(effects, axis=1)) | limits
+
+
+def _levels(attribute: Attribute, effects: np.ndarray) -> list[dict]:
+    count = effects.shape[1]
+    gaps = (effects - effects.mean(axis=1, keepdims=True)) * count / (count - 1)
+    return [
+        _verdict(
+            np.select([gaps[:, n] >= SCREEN, gaps[:, n] <= -SCREEN], [0, 1], 3), abs(gaps[:, n])
+        )
+        | {"attribute": attribute.level(n)}
+        for n in (range(count) if count > 2 else [int(attribute.mass.argmin())])
+    ]

@@ -1,0 +1,135 @@
+"""Between theta and the named values, in the user's units, that results hold."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...data.errors import InputError
+from ...data.screening import ChoiceLog
+from ...models.screening.choices import pack, prepare
+from ...models.screening.likelihood import Problem
+from ..nuts import as_dataset
+from ..results import Estimate, Fit
+
+Result = Fit | Estimate
+
+
+def problem_of(result: Any) -> Problem:
+    """The problem that a result was fitted to."""
+    if not isinstance(result, Result) or result.family != "screening":
+        raise InputError("This needs the result of sample or mle for a Screening model.")
+    return Problem(result.model, prepare(result.model, result.data))
+
+
+def some_choosers(
+    problem: Problem, log: ChoiceLog, rows: int, rng: np.random.Generator
+) -> tuple[Problem, ChoiceLog]:
+    """The problem and log of random choosers with about so many rows, if the log has more."""
+    first, model = problem.choices.stages[0], problem.model
+    if len(first.rows) <= rows:
+        return problem, log
+    order = rng.permutation(len(problem.choices.ids))
+    count = max(np.searchsorted(np.bincount(first.chooser)[order].cumsum(), rows), 30)
+    kept = np.zeros(len(log), dtype=bool)
+    kept[first.rows[np.isin(first.chooser, order[:count])]] = True
+    log = log.take(kept)
+    return Problem(model, pack(model, log, problem.layout, *model.decisions(log))), log
+
+
+def user_values(problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """[..., class, parameter] values in the user's units. Class logits are against the first."""
+    rules, end = problem.rules(theta).copy(), problem.layout.blocks[0, 3]
+    rules[..., :end] = rules[..., :end] - rules[..., :1, :end]
+    return problem.layout.to_user(rules)
+
+
+def mean_shares(problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """The [..., class] shares, averaged over the choosers."""
+    patterns, counts = np.unique(problem.choices.tiles.predictors, axis=0, return_counts=True)
+    flat = theta.reshape(-1, problem.size)
+    shares = [counts @ problem.shares(one, patterns) / counts.sum() for one in flat]
+    return np.reshape(shares, (*theta.shape[:-1], -1))
+
+
+def as_draws(problem: Problem, theta: np.ndarray) -> xr.Dataset:
+    """The group of a fit's tree, from [chain, draw, parameter] theta."""
+    user, is_knot = user_values(problem, theta), problem.layout.kinds == "knot"
+    names = np.array(problem.layout.names)
+    arrays = {
+        "share": mean_shares(problem, theta),
+        "coefficient": user[..., ~is_knot],
+        "knot": user[..., is_knot],
+        "chooser_sd": problem.sds(theta),
+    }
+    dims = {"share": ["latent_class"], "chooser_sd": ["stage"]}
+    dims |= {"coefficient": ["latent_class", "term"], "knot": ["latent_class", "knot_name"]}
+    coords = {"latent_class": np.arange(problem.classes) + 1, "stage": problem.model.outcomes}
+    coords |= {"term": names[~is_knot], "knot_name": names[is_knot]}
+    return as_dataset({name: v for name, v in arrays.items() if v.size}, dims, coords)
+
+
+def draws_of(result: Result) -> xr.Dataset:
+    """A fit's draws, or an estimate as one draw."""
+    return result.draws if isinstance(result, Fit) else result.details["values"]
+
+
+def user_draws(problem: Problem, draws: xr.Dataset) -> np.ndarray:
+    """The [chain, draw, class, parameter] values in the user's units."""
+    parts = [("coefficient", "term"), ("knot", "knot_name")][: 1 + ("knot" in draws)]
+    names = [str(name) for _, dim in parts for name in draws[dim].to_numpy()]
+    values = np.concatenate([draws[name].to_numpy() for name, _ in parts], axis=-1)
+    return values[..., [names.index(name) for name in problem.layout.names]]
+
+
+def thetas(problem: Problem, draws: xr.Dataset, most: float = np.inf) -> np.ndarray:
+    """The [draw, parameter] theta of at `most` so many draws, evenly spaced."""
+    rules = problem.layout.from_user(user_draws(problem, draws))
+    sds = draws["chooser_sd"].to_numpy() if problem.n_sds else rules[..., 0, :0]
+    theta = problem.join(rules, sds).reshape(-1, problem.size)
+    return theta[np.linspace(0, len(theta) - 1, int(min(most, len(theta)))).astype(int)]
+
+
+def label(problem: Problem, name: str, k: int) -> str:
+    """A parameter's name in a summary, for the class at position `k`."""
+    return f"{name}[{k + 1}]" if problem.classes > 1 else name
+
+
+def by_name(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
+    """A variable per line of the summary, but for the class."""
+    layout, user, arrays, dims = problem.layout, user_draws(problem, draws), {}, {}
+    if problem.classes > 1:
+        arrays["share"] = draws["share"].to_numpy()
+    for j in layout.shown:
+        if j >= layout.blocks[0, 3]:
+            arrays[layout.names[j]] = user[..., j] if problem.classes > 1 else user[..., 0, j]
+        elif problem.model.class_predictors:
+            arrays[layout.names[j]], dims[layout.names[j]] = user[..., 1:, j], ["other_class"]
+    dims = {name: dims.get(name, ["latent_class"]) for name in arrays if problem.classes > 1}
+    for s, outcome in enumerate(problem.model.outcomes[: problem.n_sds]):
+        arrays[f"{outcome}.chooser_sd"] = draws["chooser_sd"].to_numpy()[..., s]
+    numbers = np.arange(problem.classes) + 1
+    return as_dataset(arrays, dims, {"latent_class": numbers, "other_class": numbers[1:]})
+
+
+def quantities(fit: Fit) -> xr.Dataset:
+    """The lines of a fit's summary."""
+    return by_name(problem_of(fit), fit.draws)
+
+
+def identified(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
+    """What convergence is judged on: curves, and not the slopes and knots that make them."""
+    layout, user = problem.layout, user_draws(problem, draws)
+    named = by_name(problem, draws)
+    arrays = {}
+    for start in layout.blocks[1:, 0]:
+        arrays[f"{layout.names[start]} at the means"] = layout.from_user(user)[..., start]
+        named = named.drop_vars(layout.names[start])
+    for spline in layout.splines:
+        named = named.drop_vars([layout.names[j] for j in (*spline.slopes, *spline.knots)])
+        values = np.linspace(*spline.span, 7)
+        values = values[np.abs(values - spline.reference) > 1e-6 * np.ptp(values)]
+        for value, effect in zip(values, np.moveaxis(layout.effect(spline, values, user), -1, 0)):  # noqa: B905
+            arrays[f"{problem.model.outcomes[spline.stage]}.{spline.name} at {value:.4g}"] = effect
+    dims = dict.fromkeys(arrays, ("latent_class",))
+    return named.assign(as_dataset(arrays, dims, {"latent_class": np.arange(problem.classes) + 1}))

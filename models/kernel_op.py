@@ -1,0 +1,56 @@
+"""A numba kernel that returns a log-likelihood and its gradient, as a PyTensor operation."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import DisconnectedType, grad_not_implemented
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+
+
+class KernelOp(Op):
+    """Wraps `kernel(theta, *data) -> (value, gradient)`, where the value is an array of no axes.
+
+    The kernel is known by its module and name, so that the operation can be pickled and cached.
+    """
+
+    __props__ = ("module", "name")
+
+    def __init__(self, kernel: Callable[..., Any]) -> None:
+        self.module, self.name = kernel.__module__, kernel.__name__
+
+    @property
+    def kernel(self) -> Any:
+        return getattr(import_module(self.module), self.name)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, list(map(pt.as_tensor_variable, inputs)), [pt.dscalar(), pt.dvector()])
+
+    def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
+        for storage, value in zip(output_storage, self.kernel(*inputs), strict=True):
+            storage[0] = np.asarray(value)
+
+    def pullback(
+        self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]
+    ) -> list[Any]:
+        refused = [grad_not_implemented(self, n, value) for n, value in enumerate(inputs)]
+        if not isinstance(cotangents[1].type, DisconnectedType):
+            return refused  # Second derivatives.
+        return [cotangents[0] * outputs[1], *refused[1:]]
+
+    L_op = pullback  # The name in PyTensor 2.  # pyright: ignore
+
+
+@register_funcify_default_op_cache_key(KernelOp)
+def _as_numba(op: KernelOp, **_: Any) -> tuple[Any, int]:
+    # PyTensor's cache must not outlive an edit or an upgrade of anything that the kernel calls.
+    folder = Path(inspect.getfile(op.kernel.py_func)).parent
+    source = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return op.kernel, int(hashlib.sha256(source).hexdigest()[:12], 16)

@@ -1,0 +1,276 @@
+"""A log, checked against a model's formulas and packed for the kernel."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from ...data.digest import digest
+from ...data.errors import InputError
+from ...data.screening import ChoiceLog
+from ...data.table import Table
+from ..formula import Formula
+from .lanes import LANES
+from .layout import Layout, describe, lay_out
+from .spec import Decisions, Screening
+from .tiles import Tiles
+
+# Every verb on a result needs its log packed, so the last packing of each log is kept.
+_packed: WeakKeyDictionary[ChoiceLog, tuple[Any, "Choices"]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class StageRows:
+    """The rows used at one stage, in order of chooser.
+
+    Attributes:
+        rows: Their positions in the log.
+        chooser: Their choosers' positions in `Choices.ids`.
+        slots: Their places in the stage's tiles.
+        passes: The weighted number of options that passed.
+        trials: The weighted number that reached the stage.
+    """
+
+    rows: np.ndarray
+    chooser: np.ndarray
+    slots: np.ndarray
+    passes: np.ndarray
+    trials: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """What the likelihood needs of a log, whatever the number of classes.
+
+    Attributes:
+        layout: The parameters of a class.
+        ids: The choosers.
+        stages: The rows of each stage.
+        tiles: The kernel's arrays, in float64.
+        dropped: The rows left out, and why.
+        rows: A digest of the rows used.
+    """
+
+    layout: Layout
+    ids: pd.Index
+    stages: tuple[StageRows, ...]
+    tiles: Tiles
+    dropped: pd.DataFrame
+    rows: str
+
+    @cached_property
+    def n_tiles(self) -> int:
+        return int(self.tiles.first[:, -1].sum())
+
+    @cached_property
+    def quick_tiles(self) -> Tiles:
+        """The tiles in float32, where that saves time and its rounding stays under 0.01 nats."""
+        rounding = sum(float(stage.trials @ stage.trials) for stage in self.stages)
+        if self.n_tiles < 4000 or rounding > 1e8:
+            return self.tiles
+        dense = _aligned(len(self.tiles.dense), np.float32)
+        dense[:] = self.tiles.dense
+        return self.tiles._replace(dense=dense)
+
+    @cached_property
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """The `splines` and `places` of `curvature.inform`."""
+        shift, factor = self.layout.units
+        splines, places = [], [np.empty(0, np.float32)]
+        for spline in self.layout.splines:
+            *_, at, width, _ = self.tiles.stages[spline.stage]
+            count, knot = self.tiles.first[spline.stage, -1], spline.knots[0]
+            dense = self.tiles.dense[at * LANES : (at + count * width) * LANES]
+            x = dense.reshape(count, width, LANES)[:, self.tiles.columns[knot]].ravel()
+            grid = (spline.grid - shift[knot]) / factor[knot]
+            splines.append((spline.stage, sum(map(len, places)) // LANES))
+            places.append(np.interp(x, grid, np.arange(len(grid))).astype(np.float32))
+        return np.array(splines, dtype=np.int64).reshape(-1, 2), np.concatenate(places)
+
+
+def prepare(model: Screening, log: ChoiceLog) -> Choices:
+    """Check a log against a model, and learn the model's layout from it."""
+    key = model.stages, model.class_predictors
+    if isinstance(log, ChoiceLog) and log in _packed and _packed[log][0] == key:
+        return _packed[log][1]
+    choices = pack(model, log, None, *model.decisions(log))
+    _packed[log] = key, choices
+    return choices
+
+
+def pack(
+    model: Screening,
+    log: ChoiceLog,
+    layout: Layout | None,
+    decisions: Sequence[Decisions],
+    dropped: pd.DataFrame,
+) -> Choices:
+    """Pack decisions under the layout of an earlier fit, or else under one learned from them."""
+    codes, ids = log.choosers()
+    present = np.bincount(codes[decisions[0].used], minlength=len(ids)) > 0
+    codes, ids = np.append(np.cumsum(present) - 1, -1)[codes], ids[present]
+    if not len(ids):
+        reasons = "; ".join(dropped["reason"].unique()[:3])
+        raise InputError(f"No row has all the values that the model needs ({reasons}).")
+    weights, offset = _weights(log, decisions[0])
+    order = np.argsort(codes, kind="stable")
+    first = np.zeros((len(decisions), len(ids) + 1), dtype=np.int64)
+    stages = []
+    for starts, stage in zip(first, decisions, strict=True):
+        rows = order[stage.used[order]]
+        chooser = codes[rows]
+        counts = np.bincount(chooser, minlength=len(ids))
+        starts[1:] = np.cumsum(-(-counts // LANES))
+        slots = np.arange(len(rows)) + (starts[:-1] * LANES - np.cumsum(counts) + counts)[chooser]
+        passes, trials = stage.passes[rows] * weights[rows], stage.trials[rows] * weights[rows]
+        stages.append(StageRows(rows, chooser, slots, passes, trials))
+    frames = [
+        _by_chooser(model.predictors, log, stages[0]),
+        *(_needed(f, log, stage.rows) for f, stage in zip(model.formulas, stages, strict=True)),
+    ]
+    if layout is None:
+        # The layout describes the options shown, so subsampled rejections count in full.
+        shown = [(d.trials * log.column(log.weights))[s.rows] for d, s in zip(decisions, stages)]  # noqa: B905
+        layout, matrices = _learn(model, frames, stages, [np.ones(len(ids)), *shown])
+    else:
+        matrices = [design.matrix(f) for design, f in zip(layout.designs, frames, strict=True)]
+    tiles = _tiles(layout, matrices, stages, first, offset)
+    used = [(log.frame.index.to_numpy()[s.rows], s.chooser, s.passes, s.trials) for s in stages]
+    return Choices(layout, ids, tuple(stages), tiles, dropped, digest(used))
+
+
+def _weights(log: ChoiceLog, first: Decisions) -> tuple[np.ndarray, float]:
+    """Each row's weight, and the offset of the first stage's logit.
+
+    Where every pass has weight 1 and every rejection one larger weight, rejections were subsampled.
+    Counting each many times would overstate the evidence; an offset is exact.
+    """
+    weights = log.column(log.weights)
+    if log.weights and not log.trials:
+        kept, thinned = (np.unique(weights[first.used & (first.passes == y)]) for y in (1, 0))
+        if list(kept) == [1] and len(thinned) == 1 and thinned[0] > 1:
+            return np.ones(len(log)), math.log(thinned[0])
+    return weights, 0.0
+
+
+def _needed(formula: Formula, log: ChoiceLog, rows: np.ndarray) -> pd.DataFrame:
+    names = dict.fromkeys(map(Table(log.frame).find, formula.columns))
+    return log.frame.loc[:, list(names)].iloc[rows]
+
+
+def _by_chooser(formula: Formula, log: ChoiceLog, stage: StageRows) -> pd.DataFrame:
+    """A row per chooser of the columns in a formula, which must not vary within a chooser."""
+    frame = _needed(formula, log, stage.rows)
+    firsts = np.flatnonzero(np.diff(stage.chooser, prepend=-1))
+    for name in frame.columns:
+        codes = pd.factorize(frame[name])[0]
+        why = "unlike that chooser's first row. A class predictor describes the chooser: correct it"
+        Table(frame).refuse(codes != codes[firsts][stage.chooser], name, why)
+    return frame.iloc[firsts]
+
+
+def _learn(
+    model: Screening,
+    frames: Sequence[pd.DataFrame],
+    stages: Sequence[StageRows],
+    weights: Sequence[np.ndarray],
+) -> tuple[Layout, list[np.ndarray]]:
+    for name, stage in zip(model.outcomes, stages, strict=True):
+        if not 0 < stage.passes.sum() < stage.trials.sum():
+            who = "Every row that reached it" if stage.passes.any() else "No row"
+            raise InputError(f"Nothing can be learned of stage {name!r}. {who} passed.")
+    table, blocks, designs, matrices, attributes = [], [], [], [], []
+    formulas, prefixes = [model.predictors, *model.formulas], ["class", *model.outcomes]
+    parts = zip(prefixes, formulas, frames, weights, strict=True)
+    for stage, (prefix, formula, frame, weight) in enumerate(parts, -1):
+        design, matrix = formula.learn_matrix(frame)
+        rows, places = lay_out(prefix, design, matrix, weight, len(table))
+        kinds = [row["kind"] for row in rows]
+        ends = [0, 1 + kinds.count("flag"), len(kinds) - kinds.count("knot"), len(kinds)]
+        blocks.append(np.add(ends, len(table)))
+        table, designs, matrices = table + rows, [*designs, design], [*matrices, matrix]
+        for term in design.terms:
+            if stage >= 0 and not term.is_interaction:
+                is_raw = term.kind in ("linear", "spline")
+                x = matrix[:, term.columns.start] if is_raw else design.attribute(term, frame)
+                attributes.append(describe(stage, term, places[term], x, weight))
+    parameters = pd.DataFrame(table).drop(columns="term")
+    for name in parameters["name"].loc[parameters["name"].duplicated()]:
+        raise InputError(f"Two parameters would be named {name!r}. Rename a column.")
+    return Layout(tuple(designs), np.array(blocks), parameters, tuple(attributes)), matrices
+
+
+def _tiles(
+    layout: Layout,
+    matrices: Sequence[np.ndarray],
+    stages: Sequence[StageRows],
+    first: np.ndarray,
+    offset: float,
+) -> Tiles:
+    source = layout.table["source"].to_numpy()
+    mean, scale = layout.table[["mean", "scale"]].to_numpy(dtype=float).T
+    columns, widths = np.zeros(layout.width, dtype=np.int64), []
+    for _, flags, _, end in layout.blocks[1:]:
+        distinct, position = np.unique(source[flags:end], return_inverse=True)
+        columns[flags:end] = 2 + position
+        widths.append(2 + len(distinct))
+    dense_at = np.cumsum([0, *(first[:, -1] * widths)])
+    dense, bits = _aligned(dense_at[-1] * LANES, np.float64), []
+    for s, (stage, matrix) in enumerate(zip(stages, matrices[1:], strict=True)):
+        (start, flags, _, end), count = layout.blocks[s + 1], first[s, -1]
+        block = dense[dense_at[s] * LANES : dense_at[s + 1] * LANES]
+        block = block.reshape(count, widths[s], LANES)
+        sample = {columns[j]: j for j in range(flags, end)}
+        standard = ((c, (matrix[:, source[j]] - mean[j]) / scale[j]) for c, j in sample.items())
+        for group in (enumerate([stage.passes, stage.trials]), standard):
+            for position, values in group:
+                block[:, position] = _padded(values, stage, count)
+        bits.append(_bits(layout, range(start + 1, flags), matrix, stage, count))
+    flags_at = np.cumsum([0, *map(len, bits)])
+    own = np.arange(1, layout.blocks[0, 3])
+    predictors = (matrices[0][:, source[own]] - mean[own]) / scale[own]
+    return Tiles(
+        dense,
+        np.concatenate(bits),
+        first,
+        np.ascontiguousarray(
+            np.column_stack([layout.blocks[1:], dense_at[:-1], widths, flags_at[:-1]]), np.int64
+        ),
+        columns,
+        layout.bounds,
+        layout.origins[0],
+        np.array([offset] + [0.0] * (len(stages) - 1)),
+        np.ascontiguousarray(np.column_stack([np.ones(len(predictors)), predictors])),
+        np.array([(stage.trials != 1).any() for stage in stages]),
+    )
+
+
+def _bits(
+    layout: Layout, flags: Iterable[int], matrix: np.ndarray, stage: StageRows, count: int
+) -> np.ndarray:
+    columns = [np.empty((count, 0), dtype=np.uint16)]
+    for j in flags:
+        values = matrix[:, layout.table["source"].iloc[j]]
+        is_set = values == 1
+        if not (is_set | (values == 0)).all():
+            raise InputError(f"{layout.names[j]} was 0 or 1 in the fit, and must be so here too.")
+        columns.append(np.packbits(_padded(is_set, stage, count), 1, "little").view("<u2"))
+    return np.hstack(columns).ravel()
+
+
+def _padded(values: np.ndarray, stage: StageRows, count: int) -> np.ndarray:
+    padded = np.zeros(count * LANES, dtype=values.dtype)
+    padded[stage.slots] = values
+    return padded.reshape(count, LANES)
+
+
+def _aligned(size: int, dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no tile straddles two."""
+    spare = np.empty(size + LANES, dtype)
+    skip = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[skip : skip + size]

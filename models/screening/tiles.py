@@ -1,0 +1,160 @@
+"""A log as the kernel reads it: tiles of sixteen rows of one chooser, and the logit of a tile."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from .lanes import clip, exp, filled, load, log, peek, store, total, where_above, where_set
+
+# Inner functions allocate nothing, so counting references to their arrays would only cost time.
+inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = njit(
+    error_model="numpy",
+    _nrt=False,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    forceinline=True,
+)
+kernel = njit(error_model="numpy", cache=True, nogil=True, no_cfunc_wrapper=True)
+
+# A tile starts with these two columns: the weighted numbers of passes and of trials.
+PASSES, TRIALS = 0, 1
+# A stage's place among a class's parameters (its intercept, then the ends of its flags, slopes and
+# knots), where its tiles start in `dense` and their width, and where they start in `flags`.
+Stage = tuple[int, int, int, int, int, int, int]
+
+
+class Tiles(NamedTuple):
+    """The arrays of the kernel. Rows that only pad a tile have no trials.
+
+    Attributes:
+        dense: Every stage's [tile, column, lane] standardised values, end to end.
+        flags: Every stage's [tile, column] dummies, a bit per lane, end to end.
+        first: The [stage, chooser] first tile, with one more entry for the end.
+        stages: A `Stage` per stage.
+        columns: For each parameter of a class, its column of `dense`.
+        bounds: For each slope, the knots below and above it (-1 for none). For each knot, the
+            slopes below and above it.
+        origin: For each parameter, the value of its column at which the intercept applies.
+        offsets: For each stage, what subsampling its rejections adds to the logit.
+        predictors: The [chooser, column] predictors of class, the first of which is 1.
+        weighted: For each stage, whether any row is other than one trial.
+    """
+
+    dense: np.ndarray
+    flags: np.ndarray
+    first: np.ndarray
+    stages: np.ndarray
+    columns: np.ndarray
+    bounds: np.ndarray
+    origin: np.ndarray
+    offsets: np.ndarray
+    predictors: np.ndarray
+    weighted: np.ndarray
+
+
+@inlined
+def stage_of(tiles: Tiles, s: int) -> Stage:
+    row = tiles.stages
+    return row[s, 0], row[s, 1], row[s, 2], row[s, 3], row[s, 4], row[s, 5], row[s, 6]
+
+
+@inner
+def fill_rules(tiles: Tiles, theta: np.ndarray, rules: np.ndarray) -> None:
+    """Lay out the [class, parameter] value, low end, high end and centre that the loops need."""
+    classes, width, _ = rules.shape
+    for k in range(classes):
+        at = k * width
+        for s in range(len(tiles.stages)):
+            start, flags, slopes, knots = stage_of(tiles, s)[:4]
+            constant = theta[at + start] + tiles.offsets[s]
+            for j in range(start + 1, slopes):
+                below, above = tiles.bounds[j, 0], tiles.bounds[j, 1]
+                low = theta[at + below] if j >= flags and below >= 0 else -np.inf
+                high = theta[at + above] if j >= flags and above >= 0 else np.inf
+                centre = min(max(tiles.origin[j], low), high)
+                rules[k, j, 0], rules[k, j, 1] = theta[at + j], low
+                rules[k, j, 2], rules[k, j, 3] = high, centre
+                constant -= theta[at + j] * centre
+            for j in range(slopes, knots):
+                bend = theta[at + tiles.bounds[j, 0]] - theta[at + tiles.bounds[j, 1]]
+                rules[k, j, 0], rules[k, j, 1] = bend, theta[at + j]
+                rules[k, j, 3] = bend if tiles.origin[j] > theta[at + j] else 0.0
+            rules[k, start, 0] = constant
+
+
+@inlined
+def logit(tiles: Tiles, stage: Stage, tile: int, rule: np.ndarray):  # noqa: ANN201
+    """The logits of a tile's rows under one class's rule."""
+    start, flags, slopes, _, dense_at, width, flags_at = stage
+    flag = flags_at + tile * (flags - start - 1) - start - 1
+    dummies, lines = filled(rule, peek(rule, 4 * start)), filled(rule, 0.0)
+    for j in range(start + 1, flags):
+        dummies = where_set(peek(tiles.flags, flag + j), dummies + peek(rule, 4 * j), dummies)
+    for j in range(flags, slopes):
+        x = load(tiles.dense, dense_at + tile * width + peek(tiles.columns, j))
+        lines += peek(rule, 4 * j) * clip(x, peek(rule, 4 * j + 1), peek(rule, 4 * j + 2))
+    return dummies + lines
+
+
+@inlined
+def add_derivatives(
+    tiles: Tiles,
+    stage: Stage,
+    tile: int,
+    rule: np.ndarray,
+    weight,
+    sums: np.ndarray,
+) -> None:
+    """Add the logit's derivative by each parameter, times `weight`, to [parameter, lane] sums."""
+    start, flags, slopes, knots, dense_at, width, flags_at = stage
+    flag = flags_at + tile * (flags - start - 1) - start - 1
+    store(sums, start, load(sums, start) + weight)
+    for j in range(start + 1, flags):
+        without = load(sums, j) - weight * peek(rule, 4 * j + 3)
+        store(sums, j, where_set(peek(tiles.flags, flag + j), without + weight, without))
+    for j in range(flags, slopes):
+        x = load(tiles.dense, dense_at + tile * width + peek(tiles.columns, j))
+        x = clip(x, peek(rule, 4 * j + 1), peek(rule, 4 * j + 2)) - peek(rule, 4 * j + 3)
+        store(sums, j, load(sums, j) + weight * x)
+    for j in range(slopes, knots):
+        x = load(tiles.dense, dense_at + tile * width + peek(tiles.columns, j))
+        x = where_above(x, peek(rule, 4 * j + 1), peek(rule, 4 * j), 0.0) - peek(rule, 4 * j + 3)
+        store(sums, j, load(sums, j) + weight * x)
+
+
+@inlined
+def column(tiles: Tiles, stage: Stage, tile: int, which: int):  # noqa: ANN201
+    """One column of a tile."""
+    return load(tiles.dense, stage[4] + tile * stage[5] + which)
+
+
+@inlined
+def logistic(eta):  # noqa: ANN001, ANN201
+    """The chances of passing and of failing, each exact in its tail, and 1 + exp(-|eta|)."""
+    small = exp(where_above(eta, 0.0, 0.0 - eta, eta))
+    likely = 1.0 / (1.0 + small)
+    unlikely = small * likely
+    passing, failing = where_above(eta, 0, likely, unlikely), where_above(eta, 0, unlikely, likely)
+    return passing, failing, 1.0 + small
+
+
+@inner
+def log_likelihood(tiles: Tiles, s: int, i: int, rule: np.ndarray, chances: np.ndarray) -> float:
+    """Chooser `i`'s log-likelihood at stage `s`. Keeps each tile's two `logistic` chances."""
+    stage, first, last = stage_of(tiles, s), tiles.first[s, i], tiles.first[s, i + 1]
+    # Unweighted rows share one logarithm: 64 factors of at most 2 cannot overflow.
+    run, result = 1 if tiles.weighted[s] else 64, 0.0
+    for begin in range(first, last, run):
+        linear, product = filled(rule, 0.0), filled(rule, 1.0)
+        for tile in range(begin, min(begin + run, last)):
+            eta, trials = logit(tiles, stage, tile, rule), column(tiles, stage, tile, TRIALS)
+            passing, failing, factor = logistic(eta)
+            linear += eta * (column(tiles, stage, tile, PASSES) - where_above(eta, 0, trials, 0))
+            product *= where_above(trials, 0.0, factor, 1.0)
+            store(chances, 2 * (tile - first), where_above(trials, 0.0, passing, 0.0))
+            store(chances, 2 * (tile - first) + 1, where_above(trials, 0.0, failing, 1.0))
+        logs = log(product)
+        result += total(linear - (logs * column(tiles, stage, begin, TRIALS) if run == 1 else logs))
+    return result
