@@ -102,7 +102,7 @@ def couples(
         results["quality"] = compare_quality(
             data, outcomes, chosen, controls=every, runs=runs, **run
         )
-    # Too few couples to simulate from still get their accuracies, unless simulations were asked for.
+    # A sample that is too small to simulate from still gets its accuracies.
     if probabilities and (data.n_couples >= FEWEST_COUPLES or simulations is not None):
         results["probabilities"] = compare_rules(
             data, chosen, simulations=simulations, checkpoint=checkpoint, **run

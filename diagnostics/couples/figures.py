@@ -27,12 +27,9 @@ def accuracy(result: Restoration) -> Figure:
     if varies.any():
         axes.plot(generous[varies], rows[varies], "D", color=ORANGE, label="best-likely accuracy")
     axes.axvline(result.best_match, color=GREY, linestyle="--", label="everyone's best match")
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    for row, share, end in zip(rows, mean, np.maximum(upper, generous), strict=True):
-        place: Any = {"xytext": (8, 0), "textcoords": "offset points", "va": "center"}
-        axes.annotate(f"{share:.1%}", (end, row), bbox=backing, annotation_clip=False, **place)
-    axes.set_yticks(rows, [wrapped(spoken(name, opens=True)) for name in table.index])
-    axes.set_xlim(0, min(1, 1.14 * max(upper.max(), generous.max(), result.best_match)))
+    names = [wrapped(spoken(name, opens=True)) for name in table.index]
+    axes.set_yticks(rows, [f"{name}: {share:.1%}" for name, share in zip(names, mean, strict=True)])
+    axes.set_xlim(0, min(1, 1.05 * max(upper.max(), generous.max(), result.best_match)))
     axes.invert_yaxis()
     axes.set_xlabel("Couples restored")
     axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -101,9 +101,11 @@ def sections(result: Restoration) -> list[Section]:
     if len(result.differences):
         text = (
             "The difference in accuracy on the same couples, its 95% interval, and the p-value "
-            "of a paired permutation test. The p-values are not corrected for their number."
+            "of a paired permutation test (0.0001 stands for that or less). The p-values are not "
+            "corrected for their number."
         )
-        parts.append(Section("Rule against rule", text, result.differences))
+        table = result.differences.assign(p_value=lambda rows: rows["p_value"].clip(lower=1e-4))
+        parts.append(Section("Rule against rule", text, table.round(4)))
     return parts
 
 

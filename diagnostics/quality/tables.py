@@ -1,5 +1,6 @@
 """The tables and the record of a report on relationship quality."""
 
+from ...data.errors import listed
 from ...inference.quality import QualityComparison
 from ...inference.quality.columns import prepared_of
 from ...inference.results import Fit
@@ -17,19 +18,22 @@ def sections(result: Fit | QualityComparison) -> list[Section]:
             "residual_sd that between partners."
         )
         return [Section(f"Predictors of {outcome}", text, result.summary())]
+    table = result.summary().drop(columns="note", errors="ignore").round(3)
+    unfitted = table.loc[table["elpd_diff"].isna()].index.unique("rule")
+    aside = f" Left out, for restoring no couple or every one: {listed(map(spoken, unfitted))}."
     parts = [
         Section(
             "Restored couples against the rest",
             "The number of couples that each rule restored, and their difference from the rest "
             "in SDs of the outcome, with its 95% interval. elpd_diff is how much worse than the "
             "best a rule predicts couples left out of the fit; a gap of less than twice diff_se "
-            "does not separate two rules.",
-            result.summary().astype({"restored": "Int64"}),
+            f"does not separate two rules.{aside if len(unfitted) else ''}",
+            table.dropna(subset="elpd_diff").astype({"restored": "Int64"}),
         )
     ]
     if len(result.controlled):
         text = f"The difference for {spoken(result.rule)}, with each control added in turn."
-        parts.append(Section("With controls", text, result.controlled))
+        parts.append(Section("With controls", text, result.controlled.round(3)))
     return parts
 
 

@@ -148,9 +148,9 @@ def restore_couples(
     hits, times, paired = map(np.array, zip(*counted, strict=True))
     shares = hits / times[:, None]
     with progress_bar("Resampling couples", show=progress):
-        bootstrap, signed = resample(shares, run.rng(2))
+        bootstrap, signed = resample(hits, times, run.rng(2))
         baseline, tied = best_match(couples)
-    accuracy, (lower, upper) = shares.mean(axis=1), intervals(shares, bootstrap, 0.95)
+    accuracy, (lower, upper) = shares.mean(axis=1), intervals(shares, bootstrap)
     varies = [rule.is_stochastic for rule in rules.values()]
     # A user's rule is taken to be stochastic until its runs show otherwise.
     varies &= (times == 1) | (shares % 1 != 0).any(axis=1)

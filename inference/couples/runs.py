@@ -1,6 +1,6 @@
 """Running one rule on a real sample, once or many times."""
 
-import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,16 @@ from joblib import Parallel, delayed
 
 from ...data.couples import Couples, People, check_couples
 from ...data.errors import check_choice
-from ...models.couples import PairingRule, Rule, as_rule
+from ...models.couples import BanditSearch, PairingRule, Rule, as_rule
 from ...models.couples.integration import check_integration
 from ...models.couples.screens import SEXES
 from ...simulators.couples import pair, runner, value_matrix
 from ..progress import progress_bar
 from ..settings import Run
 
-# Threads pay only for runs slower than this, and each needs its own matrices.
-SLOW_RUN_SECONDS = 0.005
-MOST_CELLS_IN_THREADS = 50_000_000
+RUNS_PER_TASK = 10
+# Threads pay only in a large market, and not if each must hold its own large matrices.
+FEWEST_CELLS_IN_THREADS, MOST_CELLS_IN_THREADS = 500_000, 50_000_000
 
 
 def mate_values(
@@ -57,7 +57,7 @@ def pair_up(
     check_couples(couples)
     run, rule = Run.of(seed, 1, progress), as_rule(rule)
     with progress_bar("Pairing", show=progress):
-        partners = _runs(rule, couples, 1, run)(0)
+        partners = _runs(rule, couples, 1, run)(0, run.rng(1, 0))
     women = np.flatnonzero(partners >= 0)
     pairs = {"female": _ids(couples.women)[women], "male": _ids(couples.men)[partners[women]]}
     return pd.DataFrame(pairs).sort_values("female", ignore_index=True)
@@ -68,28 +68,27 @@ def count_restored(
 ) -> tuple[np.ndarray, int, float]:
     """In how many runs each couple was restored, the number of runs, and the share paired."""
     description, n_couples = f"Running {name}", couples.n_couples
-    runs = runs if rule.is_stochastic else 1
+    runs, real = runs if rule.is_stochastic else 1, np.arange(n_couples)
 
-    def score(index: int) -> tuple[np.ndarray, int]:
-        partners = one_run(index)
-        return partners[:n_couples] == np.arange(n_couples), int((partners >= 0).sum())
-
-    with progress_bar(description, show=run.progress):
-        one_run = _runs(rule, couples, runs, run)
-        scores = [score(0)]
-        start = time.perf_counter()  # Not of the first run, which may compile.
-        scores += map(score, range(1, min(runs, 2)))
-        is_slow = time.perf_counter() - start > SLOW_RUN_SECONDS
-    rest = range(len(scores), runs)
-    threads = _threads(rule, couples, run) if is_slow else 1
-    parallel = Parallel(n_jobs=threads, backend="threading", return_as="generator")
-    with progress_bar(description, len(rest), run.progress) as advance:
-        for result in map(score, rest) if threads == 1 else parallel(map(delayed(score), rest)):
-            scores.append(result)
+    def score(first: int) -> tuple[np.ndarray, int]:
+        rng, hits, pairs = run.rng(1, first), np.zeros(n_couples, dtype=int), 0
+        for index in range(first, min(first + RUNS_PER_TASK, runs)):
+            partners = one_run(index, rng)
+            hits += partners[:n_couples] == real
+            pairs += int(np.count_nonzero(partners >= 0))
             advance()
+        return hits, pairs
+
+    tasks, threads = range(0, runs, RUNS_PER_TASK), _threads(rule, couples, run)
+    with progress_bar(description, runs, run.progress) as advance:
+        one_run = _runs(rule, couples, runs, run)
+        if threads > 1 and len(tasks) > 1:
+            scores: Any = Parallel(threads, backend="threading")(map(delayed(score), tasks))
+        else:
+            scores = list(map(score, tasks))
     hits, pairs = zip(*scores, strict=True)
     people = len(couples.women) + len(couples.men)
-    return np.sum(hits, axis=0), runs, 2 * float(np.mean(pairs)) / people
+    return np.sum(hits, axis=0), runs, 2 * sum(pairs) / runs / people
 
 
 def drawn(rule: PairingRule, count: int, rng: np.random.Generator) -> list[PairingRule]:
@@ -105,22 +104,25 @@ def _by_row(people: People) -> np.ndarray:
     return np.arange(len(people)) if people.table is None else np.argsort(people.table.index)
 
 
-def _runs(rule: PairingRule, couples: Couples, count: int, run: Run) -> Any:
-    """A function from a run's number to its pairs. A rule's runs do not depend on its rivals."""
+def _runs(rule: PairingRule, couples: Couples, count: int, run: Run) -> Callable[..., np.ndarray]:
+    """A function from a run's number and a generator to its pairs."""
     market = couples.women, couples.men, couples.questionnaire
     if rule.priors:
         rules = drawn(rule, count, run.rng(0))
-        return lambda index: pair(rules[index], *market, run.rng(1, index))
+        return lambda index, rng: pair(rules[index], *market, rng)
     one_run = runner(rule, *market, run.rng(0))
-    return lambda index: one_run(run.rng(1, index))
+    return lambda index, rng: one_run(rng)
 
 
 def _threads(rule: PairingRule, couples: Couples, run: Run) -> int:
-    if isinstance(rule, Rule) or callable(rule.integration):
-        return 1  # A user's function need not be safe in threads.
-    if not (rule.perceives_at_random or rule.priors):
-        return run.cores
-    return max(1, min(run.cores, MOST_CELLS_IN_THREADS // (len(couples.women) * len(couples.men))))
+    cells = len(couples.women) * len(couples.men)
+    is_quick = cells < FEWEST_CELLS_IN_THREADS and not isinstance(rule, BanditSearch)
+    # A user's function need not be safe in threads.
+    if is_quick or isinstance(rule, Rule) or callable(rule.integration):
+        return 1
+    if rule.perceives_at_random or rule.priors:
+        return max(1, min(run.cores, MOST_CELLS_IN_THREADS // cells))
+    return run.cores
 
 
 def _ids(people: People, name: str | None = None) -> pd.Index:

@@ -2,7 +2,7 @@
 
 from ...data.couples import Couples, People, Questionnaire
 from ...models.couples import RULES, DealBreakers, Encounters, Integration, Rule
-from .. import screening
+from ..screening import SCREEN_TYPES
 
 PARTS = (
     Couples,
@@ -13,5 +13,5 @@ PARTS = (
     Integration,
     DealBreakers,
     Encounters,
-    *getattr(screening, "SCREEN_TYPES", ()),
+    *SCREEN_TYPES,
 )

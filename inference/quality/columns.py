@@ -1,4 +1,4 @@
-"""The columns that a formula may use: the table's own, and those that a rule and the market give."""
+"""The columns that a formula may use: the table's own, and those derived from the market."""
 
 from typing import Any
 

@@ -1,7 +1,7 @@
 """Two PyMC graphs of one posterior: the plain one, and the one that is quick to sample."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -57,8 +57,7 @@ def build_reduced(structure: Structure) -> "pymc.Model":
         counts = pm.Data("counts", np.zeros(4), shape=4)
         others = [prior.variable(f"other_{k}")[None] for k, prior in enumerate(structure.others)]
         point = pm.math.concatenate([pm.Flat("white", shape=structure.width), *others, [1.0]])
-        sds = [prior.variable(name) for name, prior in zip(SDS, structure.sds, strict=True)]
-        variance = pm.math.stack([*variances(*sds), 1.0])
+        variance = pm.math.stack([*variances(*_sds(*structure.sds)), 1.0])
         sums = (squares * point[:, None] * point).sum(axis=(1, 2))
         pm.Potential("density", -0.5 * (counts * pm.math.log(variance) + sums / variance).sum())
     return graph
@@ -94,6 +93,19 @@ def reduce(prepared: Prepared) -> tuple[Structure, dict[str, np.ndarray], np.nda
     sds = tuple(prepared.priors[name] for name in SDS)
     structure = Structure(width, tuple(priors[k] for k in others), sds)
     return structure, {"squares": squares, "counts": counts}, mapping[:-1]
+
+
+def _sds(couple: Prior, residual: Prior) -> list[Any]:
+    """The two SDs. Data may fix only their total, and then polar coordinates mix far better."""
+    import pymc as pm
+
+    if couple != residual or couple.name != "HalfNormal" or "sigma" not in couple.parameters:
+        return [couple.variable(SDS[0]), residual.variable(SDS[1])]
+    # The radius and the angle of two half-normals of one scale are independent.
+    radius = pm.Weibull("radius", alpha=2, beta=np.sqrt(2) * couple.parameters["sigma"])
+    angle = pm.Uniform("angle", 0, np.pi / 2)
+    sides = pm.math.sin(angle), pm.math.cos(angle)
+    return [pm.Deterministic(name, radius * side) for name, side in zip(SDS, sides, strict=True)]
 
 
 def _rough_sds(blocks: list[np.ndarray]) -> list[float]:

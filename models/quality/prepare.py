@@ -100,7 +100,7 @@ class Prepared:
 
     @cached_property
     def centres(self) -> np.ndarray:
-        """What is taken from each column, so that the intercept's prior is for an average person."""
+        """Each column's mean, so that the intercept's prior can be for an average person."""
         return np.append(0, self.rows.matrix[:, 1:].mean(axis=0))
 
     @cached_property

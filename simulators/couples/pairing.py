@@ -18,8 +18,9 @@ from ...models.couples import (
     Rule,
 )
 from .allocation import resource_allocation
+from .aspiration import aspiration_threshold
 from .bandit import bandit_search
-from .dating import aspiration_threshold, kalick_hamilton
+from .kalick_hamilton import kalick_hamilton
 from .screens import who_may_meet
 from .stable import gale_shapley
 from .streams import stream_from
@@ -31,8 +32,8 @@ class Meeting:
     """A market as its members perceive it, in a shuffled order, so that ties fall at random.
 
     Attributes:
-        women: The original position of each woman.
-        men: The original position of each man.
+        women: Each woman's place in that order.
+        men: The original position of the man in each place, and last a -1 for nobody.
         perceived: The arguments of `match`: two matrices of values, and the mask.
     """
 
@@ -42,9 +43,7 @@ class Meeting:
 
     def pair(self, rule: PairingRule, rng: np.random.Generator) -> np.ndarray:
         """Each woman's partner or -1, by original positions."""
-        found, partners = match(rule, *self.perceived, rng), np.empty_like(self.women)
-        partners[self.women] = np.where(found < 0, -1, self.men[found])
-        return partners
+        return self.men[match(rule, *self.perceived, rng)[self.women]]
 
 
 def meet(
@@ -59,7 +58,8 @@ def meet(
     check_market(len(women), len(men))
     first, second = rng.permutation(len(women)), rng.permutation(len(men))
     women, men = _lean(women, rule).take(first), _lean(men, rule).take(second)
-    return Meeting(first, second, _perceive(rule, women, men, questionnaire, rng, noise))
+    perceived = _perceive(rule, women, men, questionnaire, rng, noise)
+    return Meeting(first.argsort(), np.append(second, -1), perceived)
 
 
 def pair(
@@ -161,6 +161,8 @@ def _perceive(
             add_noise(values, noise, rng)
         if allowed is not None and not is_own:
             np.copyto(values, -np.inf, where=~allowed)
+    if isinstance(rule, AspirationThreshold):  # Here, so that many runs need one conversion.
+        return female.astype(np.float32), male.astype(np.float32), allowed
     return female, male, allowed
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 PROPOSERS_PER_CALL = 256
+REFUSED = -(2**63)
 
 
 def gale_shapley(wants: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -16,28 +17,36 @@ def gale_shapley(wants: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     # The order does not change the outcome, but if the most wanted go first, few are displaced.
     order = (-wanted.max(axis=1)).argsort(kind="stable")
     for first in range(0, len(order), PROPOSERS_PER_CALL):
-        _propose(wants, wanted, order[first : first + PROPOSERS_PER_CALL], held, best)
+        _propose(
+            wants.view(np.int64), wanted, order[first : first + PROPOSERS_PER_CALL], held, best
+        )
     return held
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz", "reassoc"})
+@njit(cache=True, inline="always")
+def _ordered(pattern: int) -> int:
+    """A float's bits as a whole number in the same order, whose maximum is found far faster."""
+    return pattern ^ ((pattern >> 63) & 0x7FFFFFFFFFFFFFFF)
+
+
+@njit(cache=True, nogil=True)
 def _propose(
     wants: np.ndarray, wanted: np.ndarray, order: np.ndarray, held: np.ndarray, best: np.ndarray
 ) -> None:
     size = len(held)
+    options = np.empty(size, np.int64)
     for proposer in order:
         while proposer >= 0:
-            sees, is_seen = wants[proposer], wanted[proposer]
             # Receivers only trade up, so one who would refuse now would always refuse.
-            top = -np.inf
+            top = REFUSED
             for j in range(size):
-                value = sees[j]
-                value = value if is_seen[j] > best[j] else -np.inf
-                top = value if value > top else top
-            if top == -np.inf:
+                value = _ordered(wants[proposer, j])
+                value = value if wanted[proposer, j] > best[j] else REFUSED
+                options[j], top = value, max(top, value)
+            if top == REFUSED:
                 break
             choice = size
             for j in range(size):
-                choice = min(choice, j if (sees[j] == top) & (is_seen[j] > best[j]) else size)
-            best[choice] = is_seen[choice]
+                choice = min(choice, j if options[j] == top else size)
+            best[choice] = wanted[proposer, choice]
             held[choice], proposer = proposer, held[choice]

@@ -17,13 +17,26 @@ def stream_from(rng: np.random.Generator) -> np.ndarray:
 
 
 @njit(cache=True, inline="always")
-def bits(stream: np.ndarray) -> np.uint64:
-    """64 random bits."""
-    word = stream[0] + INCREMENT
-    stream[0] = word
+def _mixed(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * FIRST
     word = (word ^ (word >> np.uint64(27))) * SECOND
     return word ^ (word >> np.uint64(31))
+
+
+@njit(cache=True)
+def bits(stream: np.ndarray) -> np.uint64:
+    """64 random bits."""
+    stream[0] += INCREMENT
+    return _mixed(stream[0])
+
+
+@njit(cache=True, inline="always")
+def fill(stream: np.ndarray, words: np.ndarray, count: int) -> None:
+    """Fill the first `count` words with random bits, several times faster than one by one."""
+    state = stream[0]
+    for k in range(count):
+        words[k] = _mixed(state + np.uint64(k + 1) * INCREMENT)
+    stream[0] = state + np.uint64(count) * INCREMENT
 
 
 @njit(cache=True)

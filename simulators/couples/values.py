@@ -10,7 +10,7 @@ from numba import njit
 
 from ...data.couples import Questionnaire
 from ...data.errors import InputError
-from .streams import bits, stream_from
+from .streams import fill, stream_from
 
 CITY_BLOCK, LINEAR, TOLERANCE = range(3)
 ADDITIVE = {"city_block": CITY_BLOCK, "linear": LINEAR, "tolerance": TOLERANCE}
@@ -191,7 +191,6 @@ def _add_noise(values: np.ndarray, noise: float, quantiles: np.ndarray, stream: 
     picks = words.view(np.uint16)
     for first in range(0, size, len(picks)):
         part = values[first : first + len(picks)]
-        for position in range((len(part) + 3) // 4):
-            words[position] = bits(stream)
+        fill(stream, words, (len(part) + 3) // 4)
         for position in range(len(part)):
             part[position] += sd * quantiles[picks[position]]

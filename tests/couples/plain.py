@@ -40,7 +40,7 @@ def aspiration_threshold(female, male, allowed, rng, threshold, rate, duration, 
     aims = {"f": [threshold] * len(female), "m": [threshold] * len(male)}
     women, men, pairs = set(range(len(female))), set(range(len(male))), {}
     for now in range(rounds):
-        current = {"f": {i: j for i, j in pairs}, "m": {j: i for i, j in pairs}}
+        current = {"f": dict(list(pairs)), "m": {j: i for i, j in pairs}}
         for i, j in _dates(women, men, allowed, rng):
             offers = {}
             for sex, judge, date in (("f", i, j), ("m", j, i)):

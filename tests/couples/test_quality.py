@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
+from scipy.special import logit
 
 import matechoice as mc
 from matechoice.inference.quality.columns import prepared_of
@@ -108,7 +109,9 @@ def test_the_quick_graph_has_the_density_of_the_plain_one(frame):
     quick, plain = graphs.build_reduced(structure), mc.build(model, couples)
     for name, value in data.items():
         quick[name].set_value(value)
-    quick_density, plain_density = (g.compile_logp(mode="FAST_COMPILE") for g in (quick, plain))
+    quick_density, plain_density = (
+        g.compile_logp(jacobian=False, mode="FAST_COMPILE") for g in (quick, plain)
+    )
     rng, gaps = np.random.default_rng(0), []
     rows = prepared.rows
     _, members = np.unique(rows.couples, return_inverse=True)
@@ -126,15 +129,21 @@ def test_the_quick_graph_has_the_density_of_the_plain_one(frame):
         mode = np.bincount(members, residuals) * tau / sigma**2 / precision
         point = dict(zip(["mean_outcome", "fulfilment", "years"], beta, strict=True))
         integral = plain_density(point | sds | {"couple_z": mode}) - np.log(precision).sum() / 2
-        gaps.append(quick_density({"white": white, "other_0": years} | sds) - integral)
+        radius, angle = np.hypot(tau, sigma), np.arctan2(tau, sigma)
+        polar = {"radius_log__": np.log(radius), "angle_interval__": logit(2 * angle / np.pi)}
+        # Without the samplers' Jacobians, only that of polar coordinates remains.
+        density = quick_density({"white": white, "other_0": years} | polar) - np.log(radius)
+        gaps.append(density - integral)
     np.testing.assert_allclose(gaps, gaps[0], rtol=1e-7)
 
 
 def test_a_bounded_prior_and_the_outcomes_own_units(frame):
     priors = {"restored": mc.Prior("Uniform", lower=0, upper=0.5)}
+    priors["couple_sd"] = mc.Prior("Exponential", lam=1)
     found = sample("happy ~ restored + I(years / 10)", frame, standardize=False, priors=priors)
     table = found.summary()
     assert 0.4 < table.at["restored", "mean"] < table.at["restored", "upper"] < 0.5
+    assert table.at["couple_sd", "mean"] == pytest.approx(0.7, abs=0.2)
     assert table.at["intercept", "mean"] == pytest.approx(20.2, abs=0.5)
     assert table.at["I(years ÷ 10)", "mean"] == pytest.approx(-0.3, abs=0.2)
 

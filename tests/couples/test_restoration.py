@@ -78,7 +78,9 @@ def test_deterministic_rules_get_mcnemars_test(result):
 def test_the_permutation_test_matches_a_full_enumeration():
     shares = np.random.default_rng(0).integers(0, 11, (2, 13)) / 10
     shares[0, :5] = 1
-    found = paired_tests(["a", "b"], shares, *resample(shares, np.random.default_rng(1)))
+    found = paired_tests(
+        ["a", "b"], shares, *resample((10 * shares).round(), 10, np.random.default_rng(1))
+    )
     exact = stats.permutation_test(
         [shares[0] - shares[1]], np.mean, permutation_type="samples"
     ).pvalue
@@ -143,7 +145,7 @@ def test_identical_people_are_restored_only_by_chance():
 
 
 def test_one_seed_gives_one_answer_on_any_cores_beside_any_rivals(couples, monkeypatch):
-    monkeypatch.setattr(runs, "SLOW_RUN_SECONDS", 0)
+    monkeypatch.setattr(runs, "FEWEST_CELLS_IN_THREADS", 0)
     rules = [mc.AspirationThreshold(), mc.GaleShapley(noise=0.5)]
     alone, together = restore(couples, rules), restore(couples, ["random", *rules[::-1]], cores=2)
     pd.testing.assert_frame_equal(alone.shares, together.shares[alone.shares.columns])

@@ -242,7 +242,9 @@ def test_a_fitted_screen_decides_who_may_meet():
     rng = np.random.default_rng(0)
     smokes = rng.integers(2, size=3000)
     log = {"smokes": smokes, "likes": rng.random(3000) < np.where(smokes, 0.01, 0.99)}
-    estimate = mc.mle(mc.Screening("likes ~ smokes"), mc.ChoiceLog.from_table(log), progress=False)
+    estimate = mc.mle(
+        mc.Screening("likes ~ smokes"), mc.ChoiceLog.from_table(log, chooser=None), progress=False
+    )
     frame = survey(40).assign(smoker=np.arange(80) // 2 % 2)
     rule = mc.GaleShapley(screen=estimate.screen({"smokes": "target.smoker"}))
     restored = restore(read(frame), {"screened": rule}).shares["screened"]
