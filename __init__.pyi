@@ -30,6 +30,7 @@ from .inference.screening import compare_screenings as compare_screenings
 from .inference.screening import curves as curves
 from .inference.screening import deal_breakers as deal_breakers
 from .inference.screening import simulate_choices as simulate_choices
+from .inference.screening import single_stage_rivals as single_stage_rivals
 from .inference.storage import load as load
 from .inference.verbs import build as build
 from .inference.verbs import membership as membership
@@ -57,3 +58,4 @@ from .models.screening import Screening as Screening
 from .simulators.matching import simulate_pairs as simulate_pairs
 from .simulators.matching import simulate_trials as simulate_trials
 from .simulators.screening import simulate_site as simulate_site
+from .simulators.screening import site_model as site_model

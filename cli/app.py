@@ -3,12 +3,14 @@
 import re
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from typer import Typer
 
 from ..data.errors import InputError
+from .couples import couples
+from .matching import pairs
 from .report import report
+from .screening import screening
 
 KEYWORDS = (
     "encoding|decimal|female_code|one_sided|repeats|same_sex|scale|ideals|traits|group|classes"
@@ -22,12 +24,8 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for family, command in (("matching", "pairs"), ("screening", "screening"), ("couples", "couples")):
-    try:
-        app.command()(getattr(import_module(f".{family}", __package__), command))
-    except ModuleNotFoundError:
-        continue
-app.command()(report)
+for command in (pairs, screening, couples, report):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..data.errors import InputError, listed
 from ..inference.leave_one_out import leave_one_out
+from ..inference.pointwise import differences
 from ..inference.results import Estimate, Fit
 from ..inference.settings import Run
 from ..inference.verbs import membership, score
@@ -45,14 +46,14 @@ def compare(
             table[name] = [getattr(result, name) for result in results.values()]
     if holdout is not None:
         scores = [score(result, holdout, progress=progress) for result in results.values()]
-        table = table.assign(**_differences(_aligned(scores)))
+        table = table.assign(**differences(_aligned(scores)))
         if fits:
             table = table.assign(weight=_stacking(_aligned(scores)), reliable=True)
     elif fits:
         runs = [Run.of(fit.seed if seed is None else seed, cores, progress) for fit in fits]
         elpds, reliable = zip(*map(leave_one_out, fits, runs), strict=True)
         pointwise = np.array(elpds)
-        table = table.assign(**_differences(pointwise))
+        table = table.assign(**differences(pointwise))
         table = table.assign(weight=_stacking(pointwise), reliable=list(reliable))
     if any(getattr(result.model, "classes", 1) > 1 for result in results.values()):
         table = table.join(pd.DataFrame(map(_classes, results.values()), index=table.index))
@@ -88,13 +89,6 @@ def _aligned(scores: list[pd.Series]) -> np.ndarray:
             "(for a choice log, holdout.complete(*models))."
         )
     return np.array(scores)
-
-
-def _differences(pointwise: np.ndarray) -> dict[str, np.ndarray]:
-    elpd = pointwise.sum(axis=1)
-    gaps = pointwise - pointwise[elpd.argmax()]
-    diff_se = np.sqrt(gaps.shape[1] * gaps.var(axis=1))
-    return {"elpd": elpd, "elpd_diff": gaps.sum(axis=1), "diff_se": diff_se}
 
 
 def _stacking(pointwise: np.ndarray) -> np.ndarray:

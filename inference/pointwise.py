@@ -43,3 +43,11 @@ def log_mean_exp(values: np.ndarray) -> np.ndarray:
     shifted = values - peak
     with np.errstate(divide="ignore"):
         return peak + np.log(np.exp(shifted, out=shifted).mean(axis=0))
+
+
+def differences(pointwise: np.ndarray) -> dict[str, np.ndarray]:
+    """From [model, unit] scores, each model's total, and its gap from the best with its error."""
+    elpd = pointwise.sum(axis=1)
+    gaps = pointwise - pointwise[elpd.argmax()]
+    diff_se = np.sqrt(gaps.shape[1] * gaps.var(axis=1))
+    return {"elpd": elpd, "elpd_diff": gaps.sum(axis=1), "diff_se": diff_se}

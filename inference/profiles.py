@@ -35,6 +35,18 @@ def z_score(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
+def wald_interval(estimate: float, se: float, level: float, is_share: bool) -> tuple[float, float]:
+    """A normal interval. For a share it is normal in logits, and so stays within 0 and 1."""
+    reach = z_score(level) * se
+    if not (is_share and 0 < estimate < 1):
+        return estimate - reach, estimate + reach
+    half_logits = math.atanh(2 * estimate - 1) + np.array([-1, 1]) * reach / (
+        2 * estimate * (1 - estimate)
+    )
+    lower, upper = (1 + np.tanh(half_logits)) / 2
+    return float(lower), float(upper)
+
+
 def profile_interval(
     profiler: Profiler, estimate: float, se: float, maximum: float, level: float
 ) -> tuple[float, float]:

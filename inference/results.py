@@ -16,7 +16,7 @@ import xarray as xr
 
 from ..data.errors import InputError, check_choice, check_limit, check_share, suggest
 from .families import hook
-from .profiles import profile_interval, profile_table, z_score
+from .profiles import profile_interval, profile_table, wald_interval
 from .summaries import annotate, lookup, summarize
 
 LIBRARIES = ("matechoice", "pymc", "pytensor", "nutpie", "arviz-stats", "numba", "numpy", "scipy")
@@ -239,7 +239,7 @@ class Estimate(Result):
             profiler = hook(self, "profiler")(self, name)
             if profiler is not None:
                 return profile_interval(profiler, estimate, se, self.log_likelihood, level)
-        return estimate - z_score(level) * se, estimate + z_score(level) * se
+        return wald_interval(estimate, se, level, name.partition("[")[0].endswith("share"))
 
     def profile(self, name: str) -> pd.DataFrame:
         """A parameter's profile: the greatest `log_likelihood` at each `value`."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from arviz_stats import loo, summary
-from scipy import stats
+from scipy import special, stats
 
 from benchmarks.calibration import fractional_rank, rank_test
 from matechoice.diagnostics.checks import Statistic, predictive_checks
@@ -12,7 +12,7 @@ from matechoice.diagnostics.compare import _stacking
 from matechoice.inference.leave_one_out import _importance_sample
 from matechoice.inference.likelihood_ratio import LikelihoodRatio
 from matechoice.inference.nuts import as_dataset, as_tree
-from matechoice.inference.profiles import Profiler, profile_interval
+from matechoice.inference.profiles import Profiler, profile_interval, wald_interval
 from matechoice.inference.summaries import summarize
 
 
@@ -63,6 +63,11 @@ def test_profile_intervals():
     np.testing.assert_allclose(drops, stats.chi2.ppf(0.95, 1), rtol=1e-3)
     flat = Profiler(lambda value: -(np.tanh(value - 1) ** 2), low=0)
     assert profile_interval(flat, 1, np.nan, 0, 0.95) == (0, np.inf)
+
+
+def test_a_wald_interval_for_a_share_is_normal_in_logits():
+    expected = special.expit(special.logit(0.04) + np.array([-1, 1]) * 1.959964 * 0.05 / 0.0384)
+    np.testing.assert_allclose(wald_interval(0.04, 0.05, 0.95, is_share=True), expected, rtol=1e-6)
 
 
 def test_a_mixture_of_chi_squares():
