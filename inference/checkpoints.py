@@ -74,7 +74,7 @@ def fingerprint(*values: Any) -> str:
 
 def _spelled_out(value: Any, seen: set[int]) -> Any:
     value = getattr(value, "py_func", value)  # What a numba kernel was compiled from.
-    if isinstance(value, ModuleType):
+    if isinstance(value, ModuleType | type):
         return value.__name__
     if isinstance(value, CodeType):
         return [value.co_code, value.co_names, _spelled_out(value.co_consts, seen)]
@@ -84,11 +84,9 @@ def _spelled_out(value: Any, seen: set[int]) -> Any:
         return _spelled_out(list(value.items()), seen)
     if isinstance(value, list | tuple):
         return [_spelled_out(item, seen) for item in value]
-    if isinstance(value, type):
-        return value
     if dataclasses.is_dataclass(value):
         fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
-        return [type(value), _spelled_out(fields, seen)]
+        return [type(value).__name__, _spelled_out(fields, seen)]
     if not callable(value) or id(value) in seen:
         return value
     return _spelled_out(_ingredients(value), seen | {id(value)})

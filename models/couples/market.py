@@ -1,28 +1,26 @@
 """The world in which a pairing rule is simulated."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from numbers import Real
 from typing import ClassVar
 
-from ...data.errors import InputError, check_choice, check_limit
+from ...data.errors import check_choice, check_limit
 from ..priors import Prior
 from ..spec import Spec
+from .ranges import Range
 
 LARGEST_MARKET = 10_000
 MOST_PEOPLE = 1_000_000
 
 RANGES = {
-    "size": (2, math.inf),
-    "markets": (1, math.inf),
-    "noise": (0, math.inf),
-    "chance": (0, 1),
-    "drift": (0, 1),
-    "halo": (0, 1),
-    "concentration": (0.01, math.inf),
+    "size": Range(2, whole=True),
+    "markets": Range(1, whole=True),
+    "noise": Range(),
+    "chance": Range(0, 1),
+    "drift": Range(0, 1),
+    "halo": Range(0, 1),
+    "concentration": Range(0.01),
 }
-COUNTS = ("size", "markets")
 
 UNCERTAIN = {
     "size": Prior("LogUniform", lower=5, upper=400),
@@ -66,7 +64,7 @@ class Market(Spec):
     def __post_init__(self) -> None:
         for name, value in self.parts.items():
             if not isinstance(value, Prior):
-                _check_part(name, value)
+                object.__setattr__(self, name, RANGES[name].checked(f"A market's {name}", value))
         if not isinstance(self.size, Prior):
             check_limit("people of each sex in a market", self.size, LARGEST_MARKET)
             if not isinstance(self.markets, Prior):
@@ -97,7 +95,7 @@ class Market(Spec):
 
     def with_values(self, values: Mapping[str, float]) -> "Market":
         """A copy with these draws in place of its priors."""
-        parts = {name: round(v) if name in COUNTS else float(v) for name, v in values.items()}
+        parts = {name: round(v) if RANGES[name].whole else float(v) for name, v in values.items()}
         return replace(self, **parts)
 
     def value(self, name: str) -> float:
@@ -105,19 +103,13 @@ class Market(Spec):
         return float(getattr(self, name))
 
     def __repr__(self) -> str:
-        if not any(self.priors.get(name) == prior for name, prior in UNCERTAIN.items()):
-            return super().__repr__().replace("Market()", "Market.paper()")
-        usual = Market.uncertain().parts
-        changed = [f"{name}={part!r}" for name, part in self.parts.items() if part != usual[name]]
-        return f"Market.uncertain({', '.join(changed)})"
-
-
-def _check_part(name: str, value: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"A market's {name} must be a number or a Prior, not {value!r}.")
-    low, high = RANGES[name]
-    if not low <= value <= high:
-        allowed = f"from {low} to {high}" if math.isfinite(high) else f"at least {low}"
-        raise InputError(f"A market's {name} must be {allowed}, not {value:.4g}.")
-    if name in COUNTS and value != int(value):
-        raise InputError(f"A market's {name} must be a whole number, not {value!r}.")
+        """The shortest call that makes it."""
+        calls = []
+        for maker, usual in (("Market", Market()), ("Market.uncertain", Market.uncertain())):
+            changed = [
+                f"{name}={part!r}" if isinstance(part, Prior) else f"{name}={part:g}"
+                for name, part in self.parts.items()
+                if part != usual.parts[name]
+            ]
+            calls.append((len(changed), f"{maker}({', '.join(changed)})"))
+        return min(calls)[1].replace("Market()", "Market.paper()")

@@ -49,6 +49,9 @@ def _compared(result: RuleComparison) -> list[str]:
             "No rule is named as the winner, since the least wrong of them may still be far off. "
             "That holds for their ranking by accuracy too.",
         ]
+    if len(table) == 1:
+        headline, *rest = _fitted(result.fits[best])
+        return [headline, "It was the only rule, so its probability of 1 says nothing.", *rest]
     shares = table["probability"].sort_values(ascending=False)
     running = [f"{in_words(r)} ({_percent(p)})" for r, p in shares.items() if p >= IN_THE_RUNNING]
     if table.at[best, "fit_p"] < LEAST_FIT_P:

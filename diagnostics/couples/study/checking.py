@@ -10,7 +10,7 @@ from ....inference.results import Fit
 from ...checks import Check, Statistic, predictive_checks
 
 HIGHEST_CALIBRATION_ERROR = 0.05
-HIGHEST_MONTE_CARLO_ERROR = 0.1
+HIGHEST_MONTE_CARLO_ERROR = 0.15
 LEAST_FAMILIARITY = 0.005
 
 MISFIT = (

@@ -8,13 +8,14 @@ simulations, and the second finds what no straight line can.
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from threadpoolctl import threadpool_limits
 
 from ...parallel import run_tasks
 from .neighbours import normal_scores
@@ -25,28 +26,38 @@ FOLDS = 5
 STAGES = ((2e-3, 12), (3e-4, 4))
 FURTHEST_SDS = 6
 CALIBRATION_BINS = 10
+# Folds share simulations, so independent runs differ by this much more than the folds' models do.
+ERROR_INFLATION = 1.3
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """The models of one fold. They take standardised summaries."""
+class Model:
+    """A linear model and a network, with the mean and SD of the summaries that they learnt from."""
 
-    classifiers: Sequence[Any]
-    regressions: Sequence[Sequence[Any]]
+    mean: np.ndarray
+    sd: np.ndarray
+    parts: list[Any] = field(default_factory=list)
 
-    def evidence(self, studies: np.ndarray) -> np.ndarray:
-        """[study, rule, classifier] log probabilities, before calibration."""
-        if not self.classifiers:
-            return np.zeros((len(studies), 1, 2))
-        found = [model.predict_proba(studies) for model in self.classifiers]
+    @staticmethod
+    def on(summaries: np.ndarray) -> "Model":
+        return Model(summaries.mean(axis=0, dtype=float), summaries.std(axis=0, dtype=float) + 1e-6)
+
+    def inputs(self, summaries: np.ndarray) -> np.ndarray:
+        scores = (summaries - self.mean) / self.sd
+        return scores.clip(-FURTHEST_SDS, FURTHEST_SDS).astype(np.float32)
+
+    def evidence(self, summaries: np.ndarray) -> np.ndarray:
+        """As a classifier: [study, rule, part] log probabilities, before calibration."""
+        if not self.parts:
+            return np.zeros((len(summaries), 1, 2))
+        found = [part.predict_proba(self.inputs(summaries)) for part in self.parts]
         return np.log(np.stack(found, axis=-1).astype(float) + 1e-12)
 
-    def estimates(self, studies: np.ndarray, rule: int) -> np.ndarray:
-        """[study, parameter] normal scores, given the rule."""
-        parts = [
-            model.predict(studies).reshape(len(studies), -1) for model in self.regressions[rule]
-        ]
-        return np.sum(parts, axis=0) if parts else np.empty((len(studies), 0))
+    def estimates(self, summaries: np.ndarray) -> np.ndarray:
+        """As a regression: [study, parameter] normal scores."""
+        inputs = self.inputs(summaries)
+        found = [part.predict(inputs).reshape(len(inputs), -1) for part in self.parts]
+        return np.sum(found, axis=0) if found else inputs[:, :0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,47 +65,58 @@ class Networks:
     """What was learnt from a table of simulations.
 
     Attributes:
-        members: The models of each fold.
-        scaling: The mean and SD of each summary.
-        weights: The weight of each classifier's evidence, which calibrates the probabilities.
+        classifiers: One for each fold.
+        regressions: For each fold, one for each rule.
+        weights: The weight of each part of a classifier, which calibrates the probabilities.
+        slopes: For each rule, factors that shrink its estimates to what held-out studies bear out.
         held_out: [true rule, study, rule] The probabilities of the simulated studies.
         held_out_estimates: For each rule, the estimates of its own studies.
     """
 
-    members: Sequence[Member]
-    scaling: tuple[np.ndarray, np.ndarray]
+    classifiers: Sequence[Model]
+    regressions: Sequence[Sequence[Model]]
     weights: np.ndarray
+    slopes: Sequence[np.ndarray]
     held_out: np.ndarray
     held_out_estimates: Sequence[np.ndarray]
 
     def probabilities(self, summaries: np.ndarray) -> np.ndarray:
-        """[member, study, rule] for new studies."""
-        studies = _standard(summaries, self.scaling)
-        return softmax([m.evidence(studies) @ self.weights for m in self.members], axis=-1)
+        """[fold, study, rule] for new studies."""
+        return softmax([model.evidence(summaries) @ self.weights for model in self.classifiers], -1)
 
     def estimates(self, summaries: np.ndarray, rule: int) -> np.ndarray:
         """[study, parameter] normal scores for new studies, given the rule."""
-        studies = _standard(summaries, self.scaling)
-        return np.mean([member.estimates(studies, rule) for member in self.members], axis=0)
+        estimates = [models[rule].estimates(summaries) for models in self.regressions]
+        return np.mean(estimates, axis=0) * self.slopes[rule]
 
 
 def train(table: Simulations, size: int = 0, *, parameters: bool = True) -> Networks:
     """Learn from the studies of one sample size; with `parameters`, to estimate those too."""
-    summaries, folds = table.summaries[size], table.pools % FOLDS
-    scaling = summaries.mean(axis=(0, 1), dtype=float), summaries.std(axis=(0, 1), dtype=float)
-    studies, rules = _standard(summaries, scaling), len(summaries)
+    summaries, folds, rules = table.summaries[size], table.pools % FOLDS, len(table.draws)
     targets = [normal_scores(table.parameters(rule)) for rule in range(rules)]
     targets = [scores if parameters else scores[:, :0] for scores in targets]
-    task = partial(_train_fold, studies, targets, folds, int(table.run.rng(3).integers(2**31)))
+    task = partial(_train_fold, summaries, targets, folds, int(table.run.rng(3).integers(2**31)))
     found = run_tasks(task, range(FOLDS), table.run, "Learning from the simulations")
+    classifiers, regressions = zip(*found, strict=True)
     evidence, estimates = np.empty((rules, len(folds), rules, 2)), [t.copy() for t in targets]
-    for fold, (_, of_rules, of_parameters) in enumerate(found):
-        for rule in range(rules):
-            evidence[rule, folds == fold] = of_rules[rule]
-            estimates[rule][folds == fold] = of_parameters[rule]
-    weights = _calibrated(evidence)
-    held_out = softmax((evidence * weights).sum(axis=-1), axis=-1)
-    return Networks([member for member, *_ in found], scaling, weights, held_out, estimates)
+    with threadpool_limits(1):
+        for rule, fold in np.ndindex(rules, FOLDS):
+            unseen = summaries[rule, folds == fold]
+            evidence[rule, folds == fold] = classifiers[fold].evidence(unseen)
+            estimates[rule][folds == fold] = regressions[fold][rule].estimates(unseen)
+        weights = _calibrated(evidence)
+        held_out = softmax(evidence @ weights, axis=-1)
+    slopes = [
+        ((estimate * truth).sum(axis=0) / ((estimate**2).sum(axis=0) + 1e-9)).clip(0)
+        for estimate, truth in zip(estimates, targets, strict=True)
+    ]
+    shrunk = list(map(np.multiply, estimates, slopes))
+    return Networks(classifiers, regressions, weights, slopes, held_out, shrunk)
+
+
+def monte_carlo_error(members: np.ndarray) -> np.ndarray:
+    """The standard error of the mean of the members' probabilities."""
+    return ERROR_INFLATION * members.std(axis=0, ddof=1)
 
 
 def confusion(probabilities: np.ndarray) -> np.ndarray:
@@ -103,52 +125,55 @@ def confusion(probabilities: np.ndarray) -> np.ndarray:
 
 
 def calibration_error(probabilities: np.ndarray) -> float:
-    """The mean gap between the top probability and how often it is right, in bins of equal width."""
+    """The mean gap between the top probability and how often it is right, in equal bins."""
     top = probabilities.max(axis=2)
     is_right = probabilities.argmax(axis=2) == np.arange(len(probabilities))[:, None]
     bins = (top * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
     return float(abs(np.bincount(bins.ravel(), (is_right - top).ravel())).sum() / top.size)
 
 
-def _standard(summaries: np.ndarray, scaling: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    scores = (summaries - scaling[0]) / (scaling[1] + 1e-6)
-    return scores.clip(-FURTHEST_SDS, FURTHEST_SDS).astype(np.float32)
-
-
 def _train_fold(
-    studies: np.ndarray, targets: list[np.ndarray], folds: np.ndarray, seed: int, fold: int
-) -> tuple[Member, list[np.ndarray], list[np.ndarray]]:
-    """A fold's models, with their evidence and estimates for each rule's held-out studies."""
-    from sklearn.linear_model import LogisticRegression, RidgeCV
+    summaries: np.ndarray, targets: list[np.ndarray], folds: np.ndarray, seed: int, fold: int
+) -> tuple[Model, list[Model]]:
+    """The classifier, and each rule's regression, from the studies outside one fold."""
+    from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier, MLPRegressor
-    from threadpoolctl import threadpool_limits
 
-    known, unseen = studies[:, folds != fold], studies[:, folds == fold]
-    inputs, labels = np.vstack(list(known)), np.arange(len(known)).repeat(known.shape[1])
+    known, aside = summaries[:, folds != fold], folds[folds != fold] == (fold + 1) % FOLDS
     options: Any = {"warm_start": True, "n_iter_no_change": 999, "random_state": seed + fold}
-    classifiers, regressions = [], []
+    together, labels = np.vstack(list(known)), np.arange(len(known)).repeat(known.shape[1])
+    classifier, regressions = Model.on(together), [Model.on(own) for own in known]
     # Again here, since the import may have brought a thread pool of its own.
     with threadpool_limits(1), warnings.catch_warnings():
         # Training stops early on purpose, and held-out studies show how well it went.
         warnings.filterwarnings("ignore", module="sklearn")
         warnings.filterwarnings("error", "Training interrupted")
         if len(known) > 1:
-            linear = LogisticRegression(C=0.3, max_iter=200).fit(inputs, labels)
+            inputs = classifier.inputs(together)
             network = MLPClassifier((128, 64), alpha=0.2, batch_size=256, **options)
-            classifiers = [linear, _trained(network, inputs, labels)]
-        for own, scores in zip(known, targets, strict=True):
-            wanted, models = scores[folds != fold].astype(np.float32), []
+            classifier.parts.append(LogisticRegression(C=0.3, max_iter=200).fit(inputs, labels))
+            classifier.parts.append(_trained(network, inputs, labels))
+        for model, own, scores in zip(regressions, known, targets, strict=True):
+            inputs, wanted = model.inputs(own), scores[folds != fold].astype(np.float32)
             if wanted.size:
-                ridge = RidgeCV(np.logspace(0, 5, 6), alpha_per_target=True).fit(own, wanted)
-                rest = wanted - ridge.predict(own).reshape(wanted.shape)
+                model.parts.append(_ridge(inputs, wanted, aside))
+                rest = (wanted - model.estimates(own)).squeeze().astype(np.float32)
                 network = MLPRegressor(
-                    hidden_layer_sizes=(64, 32), alpha=1, batch_size=64, **options
+                    hidden_layer_sizes=(64, 32), alpha=0.3, batch_size=64, **options
                 )
-                models = [ridge, _trained(network, own, rest.squeeze().astype(np.float32))]
-            regressions.append(models)
-        member = Member(classifiers, regressions)
-        estimates = [member.estimates(own, rule) for rule, own in enumerate(unseen)]
-        return member, [member.evidence(own) for own in unseen], estimates
+                model.parts.append(_trained(network, inputs, rest))
+    return classifier, regressions
+
+
+def _ridge(inputs: np.ndarray, outputs: np.ndarray, aside: np.ndarray) -> Any:
+    """Each output's penalty is chosen on whole pools, since their studies share parameters."""
+    from sklearn.linear_model import Ridge
+
+    penalties, errors = np.logspace(0, 5, 11), []
+    for penalty in penalties:
+        found = Ridge(penalty).fit(inputs[~aside], outputs[~aside]).predict(inputs[aside])
+        errors.append(((found.reshape(len(found), -1) - outputs[aside]) ** 2).sum(axis=0))
+    return Ridge(penalties[np.argmin(errors, axis=0)]).fit(inputs, outputs)
 
 
 def _trained(network: Any, inputs: np.ndarray, outputs: np.ndarray) -> Any:
@@ -168,6 +193,6 @@ def _calibrated(evidence: np.ndarray) -> np.ndarray:
     def loss(weights: np.ndarray) -> float:
         # If no held-out study is ever mistaken, the penalty keeps certainty within reason.
         penalty = (weights**2).sum() / (2 * evidence[..., 0, 0].size)
-        return penalty - log_softmax((evidence * weights).sum(-1), axis=-1)[rules, :, rules].mean()
+        return penalty - log_softmax(evidence @ weights, axis=-1)[rules, :, rules].mean()
 
     return minimize(loss, np.full(2, 0.5), method="L-BFGS-B", bounds=[(0, None)] * 2).x

@@ -16,7 +16,7 @@ from ....simulators.couples.study.summaries import as_rows
 from ...progress import progress_bar
 from ...settings import Run
 from ..restoration import restore_couples
-from .classifier import calibration_error, confusion, train
+from .classifier import calibration_error, confusion, monte_carlo_error, train
 from .draws import central, uncertain_rules
 from .neighbours import fit_p
 from .options import FEWEST_COUPLES, checked_market, checked_sizes, sample_like
@@ -125,7 +125,7 @@ def judge(
     scores: pd.DataFrame,
 ) -> RuleComparison:
     """Set the real study among the simulated ones."""
-    run, summaries, named = table.run, table.summaries[0], design.summarizer.names
+    run, named = table.run, design.summarizer.names
     networks = train(table)
     with progress_bar("Estimating parameters", show=run.progress), threadpool_limits(1):
         observed = design.summarizer(as_rows(couples), run.rng(2))
@@ -134,13 +134,15 @@ def judge(
             name: approximate_fit(couples, table, rule, networks, observed, named)
             for rule, name in enumerate(names)
         }
-        everything = summaries.reshape(-1, len(observed))
-        pools = (np.arange(len(names))[:, None] * len(table.pools) + table.pools).ravel()
-        familiarity = fit_p(everything, pools, observed[None]).item()
+        unusual = familiarity(table, observed[None]).item()
     fitting = np.array([fit.details["fit_p"] for fit in fits.values()])
     if fitting.max() < LEAST_FIT_P:
         members = np.full_like(members, np.nan)
-    columns = {"probability": members.mean(0), "mc_error": members.std(0, ddof=1), "fit_p": fitting}
+    columns = {
+        "probability": members.mean(0),
+        "mc_error": monte_carlo_error(members),
+        "fit_p": fitting,
+    }
     summary = pd.DataFrame(columns, pd.Index(names, name="rule")).join(scores)
     return RuleComparison(
         couples,
@@ -148,13 +150,20 @@ def judge(
         summary,
         confusion_table(confusion(networks.held_out), names),
         calibration_error(networks.held_out),
-        familiarity,
+        unusual,
         sensitivity(market, summary["probability"], fits),
         fits,
         len(table.pools),
         couples.rows,
         run.seed,
     )
+
+
+def familiarity(table: Simulations, observed: np.ndarray) -> np.ndarray:
+    """As `fit_p`, but over every summary and the studies of every rule."""
+    rules, studies, width = table.summaries[0].shape
+    pools = np.arange(rules)[:, None] * studies + table.pools
+    return fit_p(table.summaries[0].reshape(-1, width), pools.ravel(), observed)
 
 
 def _candidates(rules: Any) -> dict[str, PairingRule]:

@@ -16,7 +16,7 @@ MOST_COVERAGE_TRIALS = 500
 COVERAGE_LEVEL = 0.9
 # A posterior's draws are this share of the simulations, but are never too few for an interval.
 ACCEPTED_SHARE = 0.08
-LEAST_ACCEPTED = 150
+LEAST_ACCEPTED = 100
 MOST_DISTANCES = 4_000_000
 
 

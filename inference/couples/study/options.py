@@ -6,6 +6,7 @@ from typing import Any
 
 from ....data.couples import Couples, check_couples
 from ....data.errors import InputError, check_count, check_limit
+from ....data.header import name_key
 from ....models.couples import PairingRule
 from ....models.couples.market import Market
 from ....models.couples.screens import screens_of
@@ -32,7 +33,10 @@ def population_for(like: Couples, rules: Iterable[PairingRule]) -> Population:
     """People like the sample's, with the other columns that the rules' screens read."""
     screens = [screen for rule in rules for screen, _ in screens_of(rule.screen)]
     sources = [source for s in screens for source in getattr(s, "columns", {}).values()]
-    return Population.like(like, sorted({source.partition(".")[2] for source in sources}))
+    # A source may be arithmetic on several columns. One column too many does no harm.
+    columns = [] if like.women.table is None else map(str, like.women.table.columns)
+    read = [name for name in columns if any(name_key(name) in name_key(s) for s in sources)]
+    return Population.like(like, sorted(read))
 
 
 def checked_market(market: Any, default: Market, couples: int) -> Market:

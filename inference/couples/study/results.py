@@ -133,7 +133,7 @@ class ProofOfConcept(Result):
         return self.head_to_head(*self.scores["rule"].to_numpy().tolist())
 
     def head_to_head(self, *rules: str) -> pd.DataFrame:
-        """As `summary`, among these rules alone. With the default two, it is the paper's Table 2."""
+        """As `summary`, among these rules alone. By default, it is the paper's Table 2."""
         rules = rules or ("gale_shapley", "resource_allocation")
         wins = self._wins(rules)
         table = pd.DataFrame([wins.sel(world=rule, rule=rule).to_series() for rule in rules])

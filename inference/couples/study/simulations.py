@@ -40,9 +40,7 @@ class Design:
     def simulate_pool(self, draws: Draws, pool: int, rng: np.random.Generator) -> np.ndarray:
         """Pair one pool, and return the [size, study, summary] table of samples from it."""
         rule, most = draws.rule_at(pool), max(self.sizes)
-        couples = make_pool(
-            self.population, rule, draws.market_at(pool), most, rng, like_everyone=True
-        )
+        couples = make_pool(self.population, rule, draws.market_at(pool), most, rng)
         markets = [draws.market_at(pool, study) for study in range(draws.studies)]
         table = [
             [self.summarizer(couples.study(size, market, rng), rng) for market in markets]

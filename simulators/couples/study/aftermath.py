@@ -8,41 +8,26 @@ before them are rescaled until those are the moments wanted. Otherwise simulated
 as a narrower spread of ideals, which no real survey can see.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from ....models.couples.market import Market
+from .moments import Moments, toward
 
 ROUNDS_BEFORE = 6
 ROUNDS_AFTER = 2
 
 
-@dataclass(frozen=True, eq=False)
-class Moments:
-    """The mean and covariance of rows of couples."""
-
-    mean: np.ndarray
-    covariance: np.ndarray
-
-    @staticmethod
-    def of(couples: np.ndarray) -> "Moments":
-        mean = couples.mean(axis=0, dtype=float)
-        centred = couples - mean.astype(couples.dtype)
-        return Moments(mean, (centred.T @ centred).astype(float) / len(couples))
-
-
 def after_pairing(
-    couples: np.ndarray, market: Market, source: Moments, wanted: Moments, rng: np.random.Generator
+    couples: np.ndarray, market: Market, wanted: Moments, rng: np.random.Generator
 ) -> np.ndarray:
     """The ratings that couples give after chance, drift and halo.
 
     Args:
         couples: As the rule paired them.
         market: With no priors.
-        source: The moments of the couples that these were drawn from.
-        wanted: The moments that each sex should have in the end.
+        wanted: The moments of the pool that they were drawn from, which each sex keeps.
         rng: The source of randomness.
     """
     chance, drift, halo, concentration = (
@@ -52,7 +37,7 @@ def after_pairing(
     couples = couples.astype(float)
     by_chance = np.flatnonzero(rng.random(len(couples)) < chance)
     couples[by_chance, half:] = couples[np.roll(by_chance, 1), half:]
-    if not drift and not halo and source is wanted:
+    if not drift and not halo:
         return couples
 
     drifting, converging, one_sex = _operators(half // 2)
@@ -60,8 +45,9 @@ def after_pairing(
     varying = [
         np.sqrt(share * (1 - share) / (concentration + 1)) * change
         for share, change in ((drift, drifting), (halo, converging))
+        if share
     ]
-    covariance = source.covariance * np.where(one_sex, 1, 1 - chance)
+    covariance = wanted.covariance * np.where(one_sex, 1, 1 - chance)
 
     def outcome(start: np.ndarray, stretch: np.ndarray) -> np.ndarray:
         before = stretch @ covariance @ stretch.T
@@ -71,13 +57,13 @@ def after_pairing(
     start, stretch = wanted.mean, np.eye(2 * half)
     for _ in range(ROUNDS_BEFORE):
         start = start + wanted.mean - average @ start
-        stretch = _toward(wanted.covariance, outcome(start, stretch)) @ stretch
+        stretch = _by_sex(wanted, outcome(start, stretch)) @ stretch
     # Strong drift may allow no such ratings. What is left is then corrected afterwards.
     reached, rest = outcome(start, stretch), np.eye(2 * half)
     for _ in range(ROUNDS_AFTER):
-        rest = _toward(wanted.covariance, rest @ reached @ rest.T) @ rest
+        rest = _by_sex(wanted, rest @ reached @ rest.T) @ rest
 
-    before = start + (couples - source.mean) @ stretch.T
+    before = start + (couples - wanted.mean) @ stretch.T
     drifts, halos = (_shares(mean, concentration, len(couples), rng) for mean in (drift, halo))
     after = before + drifts * (before @ drifting.T) + halos * (before @ converging.T)
     return wanted.mean + (after - average @ start) @ rest.T
@@ -89,16 +75,12 @@ def _shares(mean: float, concentration: float, count: int, rng: np.random.Genera
     return rng.beta(mean * concentration, (1 - mean) * concentration, (count, 1))
 
 
-def _toward(wanted: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """A linear map of each sex's ratings that takes `covariance` most of the way to `wanted`."""
-    half = len(wanted) // 2
-    # Directions in which nobody varies are left as they are.
-    ridge = (1e-6 * wanted.trace() / len(wanted) + 1e-12) * np.eye(half)
-    step = np.zeros_like(wanted)
+def _by_sex(wanted: Moments, covariance: np.ndarray) -> np.ndarray:
+    """`toward` for each sex of a couple."""
+    half, steps = len(covariance) // 2, np.zeros_like(covariance)
     for sex in (slice(half), slice(half, None)):
-        goal = wanted[sex, sex] + ridge
-        step[sex, sex] = 2 * np.linalg.solve(goal + covariance[sex, sex] + ridge, goal).T
-    return step
+        steps[sex, sex] = toward(wanted.covariance[sex, sex], covariance[sex, sex], wanted.count)
+    return steps
 
 
 @cache

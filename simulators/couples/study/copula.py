@@ -1,10 +1,12 @@
 """Simulated ratings with the margins, correlations and missing cells of real ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
+
+from .moments import Moments, toward
 
 # Margins are tables over normal scores, since a lookup is far quicker than a quantile function.
 STEPS = 4096
@@ -24,6 +26,7 @@ class Copula:
             where a variable is continuous.
         missing: [person, variable] The cells that the sample lacks.
         scale: The lowest and highest possible rating.
+        shift: The mean of the scores.
     """
 
     quantiles: np.ndarray
@@ -31,6 +34,7 @@ class Copula:
     nearest: np.ndarray
     missing: np.ndarray
     scale: tuple[float, float]
+    shift: np.ndarray | None = None
 
     @staticmethod
     def like(values: np.ndarray, scale: tuple[float, float]) -> "Copula":
@@ -49,16 +53,39 @@ class Copula:
             latent = latent.clip(-1, 1)
         return Copula(quantiles, _factor(latent), nearest, np.isnan(values), scale)
 
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """[person, variable] values, with none missing."""
+    def scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The [person, variable] normal scores of new people."""
         scores = rng.standard_normal((count, len(self.factor)), np.float32) @ self.factor
+        return scores if self.shift is None else np.add(scores, self.shift, out=scores)
+
+    def values(self, scores: np.ndarray) -> np.ndarray:
+        """Their values, with none missing."""
         return _look_up(self.quantiles, scores, -REACH, REACH)
 
-    def on_scale(self, ratings: np.ndarray) -> np.ndarray:
-        """Ratings as they could be given: within the scale, and on its points if it has few."""
-        ratings = ratings.clip(*self.scale)
-        points = _look_up(self.nearest, ratings, *self.scale)
-        return np.where(np.isnan(points), ratings, points)
+    def before_selection(self, scores: np.ndarray, chosen: np.ndarray) -> "Copula":
+        """People of whom such a choice would leave ones like these, to first order."""
+        everyone, selected = Moments.of(scores), Moments.of(scores[chosen])
+        stretch = toward(everyone.covariance, selected.covariance, len(chosen))
+        factor, shift = self.factor @ stretch.T, everyone.mean - stretch @ selected.mean
+        return replace(self, factor=factor.astype(np.float32), shift=shift.astype(np.float32))
+
+    def as_rated(self, opinions: np.ndarray) -> np.ndarray:
+        """Opinions as answers that the scale allows, with their moments kept.
+
+        Where most ratings are near the top, merely cutting them off would weaken correlations.
+        """
+        wanted, ratings = Moments.of(opinions), self._on_scale(opinions)
+        for _ in range(2):
+            reached, centre = Moments.of(ratings), opinions.mean(axis=0)
+            stretch = toward(wanted.covariance, reached.covariance, len(opinions))
+            opinions = centre + wanted.mean - reached.mean + (opinions - centre) @ stretch.T
+            ratings = self._on_scale(opinions)
+        return ratings
+
+    def _on_scale(self, opinions: np.ndarray) -> np.ndarray:
+        opinions = opinions.clip(*self.scale)
+        points = _look_up(self.nearest, opinions, *self.scale)
+        return np.where(np.isnan(points), opinions, points)
 
     def with_gaps(self, ratings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Ratings in which each person lacks the cells that someone in the sample lacks."""

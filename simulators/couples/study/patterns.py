@@ -46,7 +46,7 @@ class Directions:
 
 
 def likeness(scores: np.ndarray, directions: Directions) -> np.ndarray:
-    """In each band: how her ideals and traits correlate with his, and predict them, and his hers."""
+    """In each band, the correlations and regressions between partners' ideals and traits."""
     by_component = scores.transpose(1, 0, 2)
     products = by_component @ by_component.transpose(0, 2, 1) / scores.shape[2]
     moments = np.tensordot(directions.bands, products, 1) + 1e-3 * np.eye(4)

@@ -1,7 +1,7 @@
 """Populations that resemble a sample, and the pools of couples that a rule makes of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,16 @@ from ....data.errors import InputError, check_limit
 from ....models.couples import PairingRule
 from ....models.couples.market import Market
 from ..pairing import pair_markets
-from .aftermath import Moments, after_pairing
+from .aftermath import after_pairing
 from .copula import Copula
+from .moments import Moments
 
 MOST_RATINGS = 50_000_000
 # A rule that leaves fewer than one in this many with a partner cannot fill a study.
 SCARCEST = 50
+# The people of each sex on whom a rule is tried first, and the share of singles that matters.
+PILOT_PEOPLE = 2000
+FEW_SINGLES = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +46,9 @@ class Sex:
                     levels[name] = np.asarray(distinct)
         return Sex(Copula.like(np.hstack(values), scale), levels)
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, People]:
-        """People, as [person, rating] and as a rule takes them."""
-        values = self.copula.draw(count, rng)
+    def people(self, scores: np.ndarray) -> tuple[np.ndarray, People]:
+        """The people with these normal scores, as [person, rating] and as a rule takes them."""
+        values = self.copula.values(scores)
         ratings, codes = np.hsplit(values, [values.shape[1] - len(self.levels)])
         others = {
             name: levels.take(np.rint(column).astype(int), mode="clip")
@@ -79,61 +83,62 @@ class Pool:
         population: Where they come from.
         couples: A row per couple: her ideals, her traits, his ideals, his traits.
         moments: Those of `couples`.
-        wanted: The moments that a study should show, by sex.
     """
 
     population: Population
     couples: np.ndarray
     moments: Moments
-    wanted: Moments
 
     def study(self, count: int, market: Market, rng: np.random.Generator) -> np.ndarray:
         """Rows of couples as a survey would record them. `market` has no priors."""
         sampled = self.couples[rng.choice(len(self.couples), count, replace=False)]
-        women, men = np.hsplit(after_pairing(sampled, market, self.moments, self.wanted, rng), 2)
-        sides = (self.population.women.copula, women), (self.population.men.copula, men)
-        return np.hstack([sex.with_gaps(sex.on_scale(ratings), rng) for sex, ratings in sides])
+        opinions = np.hsplit(after_pairing(sampled, market, self.moments, rng), 2)
+        sexes = self.population.women.copula, self.population.men.copula
+        if market.drift or market.halo:
+            opinions = [sex.as_rated(own) for sex, own in zip(sexes, opinions, strict=True)]
+        return np.hstack(
+            [sex.with_gaps(own, rng) for sex, own in zip(sexes, opinions, strict=True)]
+        )
 
 
 def make_pool(
-    population: Population,
-    rule: PairingRule,
-    market: Market,
-    least: int,
-    rng: np.random.Generator,
-    *,
-    like_everyone: bool = False,
+    population: Population, rule: PairingRule, market: Market, least: int, rng: np.random.Generator
 ) -> Pool:
     """Let a rule pair every market, and further ones while there are fewer than `least` couples.
 
-    A rule that leaves people single leaves particular people, so its couples differ from the
-    population. With `like_everyone`, studies are rescaled to hide that, as a real sample does.
+    A rule that leaves people single leaves particular people, and a sample shows only the rest. So
+    the first markets are a pilot. If many stay single, the population is changed to make up for it.
     """
-    size, markets, noise = (
-        int(market.value("size")),
-        int(market.value("markets")),
-        market.value("noise"),
-    )
-    questionnaire = population.questionnaire
+    size, markets = int(market.value("size")), int(market.value("markets"))
+    questionnaire, sexes = population.questionnaire, [population.women, population.men]
     width = 2 * len(questionnaire.traits)
     check_limit("simulated ratings of one sex", max(size * markets, least) * width, MOST_RATINGS)
-    people, couples, drawn, found = [], [], 0, 0
-    while found < least:
-        if drawn > SCARCEST * max(found, size, least / 10):
+
+    def pair(count: int) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
+        """The couples of so many markets, and for each sex everyone's scores and who was paired."""
+        scores = [sex.copula.scores(size * count, rng) for sex in sexes]
+        (hers, women), (his, men) = map(Sex.people, sexes, scores)
+        partners = pair_markets(rule, women, men, questionnaire, size, rng, market.value("noise"))
+        chosen = np.flatnonzero(partners >= 0), partners[partners >= 0]
+        return np.hstack([hers[chosen[0]], his[chosen[1]]]), list(zip(scores, chosen, strict=True))
+
+    done = min(markets, -(-PILOT_PEOPLE // size))
+    pilot, selections = pair(done)
+    couples = [pilot]
+    if width < len(pilot) < (1 - FEW_SINGLES) * size * done:
+        sexes = [
+            replace(sex, copula=sex.copula.before_selection(*selection))
+            for sex, selection in zip(sexes, selections, strict=True)
+        ]
+        couples, done = [], 0
+    while (found := sum(map(len, couples))) < least or done < markets:
+        if done >= markets and size * done > SCARCEST * max(found, size, least / 10):
             raise InputError(
-                f"{rule!r} paired only {found:,} of {drawn:,} simulated women, in markets of "
+                f"{rule!r} paired only {found:,} of {size * done:,} simulated women, in markets of "
                 f"{size:,}. Loosen its screens or its parameters, or use larger markets."
             )
-        hers, women = population.women.draw(size * markets, rng)
-        his, men = population.men.draw(size * markets, rng)
-        partners = pair_markets(rule, women, men, questionnaire, size, rng, noise)
-        paired = partners >= 0
-        people.append((hers, his))
-        couples.append(np.hstack([hers[paired], his[partners[paired]]]))
-        drawn, found = drawn + len(partners), found + len(couples[-1])
-        markets = -(-(least - found) // size)
+        more = max(markets - done, -(-(least - found) // size))
+        couples.append(pair(more)[0])
+        done += more
     pooled = np.vstack(couples)
-    wanted = moments = Moments.of(pooled)
-    if like_everyone and found < drawn:
-        wanted = Moments.of(np.block([list(sides) for sides in people]))
-    return Pool(population, pooled, moments, wanted)
+    return Pool(population, pooled, Moments.of(pooled))

@@ -34,6 +34,7 @@ NAMES = (
     "correlation of ideals with the partner's traits",
     "share whose partner is their best match",
 )
+BY_INTEGRATION = ("value of partners beyond their desirability", "correlation of desirability")
 RESTORERS = (GaleShapley(), ResourceAllocation())
 
 
@@ -55,7 +56,7 @@ class Summarizer:
 
     @staticmethod
     def of(like: Couples, rules: Sequence[PairingRule]) -> "Summarizer":
-        """Rules that value or screen people in their own way each add a summary that shows it."""
+        """Rules that value or screen people in their own way add summaries that show it."""
         integrations, deal_breakers = [], []
         for rule in rules:
             if rule.integration not in ["euclidean", *integrations]:
@@ -70,18 +71,12 @@ class Summarizer:
     @property
     def names(self) -> list[str]:
         """The labels of the first summaries."""
-        ways = [
-            getattr(way, "__name__", None) or getattr(way, "kind", way) for way in self.integrations
-        ]
+        names = list(NAMES)
+        for number, way in enumerate(self.integrations, 1):
+            kind = getattr(way, "__name__", None) or getattr(way, "kind", way)
+            names += [f"{what}, by integration {number} ({kind})" for what in BY_INTEGRATION]
         sets = range(1, len(self.deal_breakers) + 1)
-        return [
-            *NAMES,
-            *(
-                f"mean log rank of partners, by integration {i} ({w})"
-                for i, w in enumerate(ways, 1)
-            ),
-            *(f"share of couples who pass deal breakers {number}" for number in sets),
-        ]
+        return names + [f"share of couples who pass deal breakers {number}" for number in sets]
 
     def __call__(self, couples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The summaries of rows of couples: her ideals, her traits, his ideals, his traits."""
@@ -119,8 +114,9 @@ class Summarizer:
             (1 - ranks).clip(0).mean(),
         ]
         for integration in self.integrations:
-            sides = zip(self._values(women, men, integration), (husbands, wives), strict=True)
-            named.append(np.log1p([Standing.of(*side).ranks for side in sides]).mean())
+            she, he = map(Standing.of, self._values(women, men, integration), (husbands, wives))
+            named.append((she.surplus + he.surplus).mean() / 2)
+            named.append(correlation(he.received, she.received[husbands]))
         for screen in self.deal_breakers:
             allowed: Any = who_may_meet(screen, women, men, self.questionnaire, rng)
             named.append(allowed[np.arange(count), husbands].mean())
