@@ -67,6 +67,7 @@ def couples(
     """Find which pairing rule restores real couples, and whether restored couples are happier."""
     from ..data.couples import Couples
     from ..inference.couples import compare_rules, restore_couples
+    from ..inference.couples.study.draws import uncertain_rules
     from ..inference.couples.study.options import FEWEST_COUPLES
     from ..inference.quality import compare_quality
     from ..inference.quality.columns import CONTROLS
@@ -102,9 +103,12 @@ def couples(
         results["quality"] = compare_quality(
             data, outcomes, chosen, controls=every, runs=runs, **run
         )
-    # A sample that is too small to simulate from still gets its accuracies.
-    if probabilities and (data.n_couples >= FEWEST_COUPLES or simulations is not None):
+    usual = uncertain_rules()
+    rivals = {name: usual.get(name, name) for name in chosen or usual}
+    # One rule, or too few couples to simulate from, still gets its accuracy.
+    can_compare = len(rivals) > 1 and data.n_couples >= FEWEST_COUPLES
+    if probabilities and (can_compare or simulations is not None):
         results["probabilities"] = compare_rules(
-            data, chosen, simulations=simulations, checkpoint=checkpoint, **run
+            data, rivals, simulations=simulations, checkpoint=checkpoint, **run
         )
     output.write(results)

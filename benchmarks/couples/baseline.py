@@ -42,20 +42,19 @@ def gale_shapley(female, male):
 
 
 def kalick_hamilton(female, male, runs, rng):
-    size = len(female)
+    size = female.shape[1]
     husbands, single_men = np.full(runs * size, -1), np.ones(runs * size, dtype=bool)
     for date in range(51):
         women, men = _dates(husbands < 0, single_men, size, rng)
-        chance = (female[women % size, men % size] * male[men % size, women % size] / 100) ** (
-            3 * (50 - date) / 50
-        )
+        to_her, to_him = _values(female, male, women, men)
+        chance = (to_her * to_him / 100) ** (3 * (50 - date) / 50)
         pairs = rng.random(len(women)) < chance
         husbands[women[pairs]], single_men[men[pairs]] = men[pairs] % size, False
     return husbands.reshape(runs, size)
 
 
 def aspiration_threshold(female, male, runs, rng):
-    size = len(female)
+    size = female.shape[1]
     husbands, wives, since = np.full((3, runs * size), -1)
     (her_aim, his_aim), (she_has, he_has) = (
         np.full((2, runs * size), 5.0),
@@ -64,8 +63,7 @@ def aspiration_threshold(female, male, runs, rng):
     she_dates, he_dates = np.ones((2, runs * size), dtype=bool)
     for now in range(1000):
         women, men = _dates(she_dates, he_dates, size, rng)
-        i, j = women % size, men % size
-        to_her, to_him = female[i, j], male[j, i]
+        to_her, to_him = _values(female, male, women, men)
         her_gap, his_gap = to_her - her_aim[women], to_him - his_aim[men]
         she_offers = (her_gap > 0) & (to_her > she_has[women])
         he_offers = (his_gap > 0) & (to_him > he_has[men])
@@ -105,6 +103,12 @@ def restore_couples(couples, rng, runs=100):
         for a, b in combinations(range(5), 2)
     ]
     return accuracy, intervals, tests
+
+
+def _values(female, male, women, men):
+    """The runs may share one market, or each have its own, stacked one above another."""
+    size = female.shape[1]
+    return female[women % len(female), men % size], male[men % len(male), women % size]
 
 
 def _dates(women, men, size, rng):

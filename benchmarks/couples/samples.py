@@ -31,3 +31,9 @@ def survey(couples, traits=16, seed=0):
 
 def sample(couples, traits=16, seed=0):
     return mc.Couples.from_long(survey(couples, traits, seed), **OPTIONS)
+
+
+def with_outcome(frame, expected, couple_sd, residual_sd, rng):
+    """The survey with a column `y` drawn from the quality model."""
+    shared = rng.normal(0, couple_sd, len(frame) // 2)[frame["couple"]]
+    return frame.assign(y=expected + shared + rng.normal(0, residual_sd, len(frame)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,16 @@ def find_ratings(
             f"trait: there is no column {listed(repr(traits.replace('*', t)) for t in alone)}. "
             "Add or rename the trait, or remove the ideal."
         )
+    spare = [trait for trait in of_partner if trait not in wanted]
+    for trait in (trait for trait in wanted if trait not in of_partner):
+        # A trait that partners did not rate is fine. One that is spelt in two ways is not.
+        for near in get_close_matches(trait, spare, n=1, cutoff=0.8):
+            raise InputError(
+                f"The column {of_partner[near]!r} matches no trait. If it rates {trait}, spell it "
+                "so; if not, rename it."
+            )
+    if of_partner and len(spare) == len(of_partner):
+        raise InputError(f"No column of partner_ratings={partner_ratings!r} names a trait.")
     check_limit("traits", len(wanted), MOST_TRAITS)
     questionnaire = Questionnaire(
         tuple(wanted), _scale(scale), tuple(wanted.values()), tuple(own[name] for name in wanted)

@@ -133,10 +133,10 @@ class Couples:
         ratings = [(side.ideals, side.traits) for side in (self.women, self.men)]
         return digest(ratings, self.n_couples, self.questionnaire.scale)
 
-    def share_missing(self) -> np.ndarray:
-        """The share of ratings that each woman lacks, and then each man."""
-        ratings = np.block([[side.ideals, side.traits] for side in (self.women, self.men)])
-        return np.isnan(ratings).mean(axis=1)
+    @property
+    def ratings(self) -> np.ndarray:
+        """A row for each woman and then each man: ideals, then traits."""
+        return np.block([[side.ideals, side.traits] for side in (self.women, self.men)])
 
     def to_frame(self) -> pd.DataFrame:
         """A row per person, in the order of the table that was read."""

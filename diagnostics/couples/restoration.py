@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ...data.errors import listed
 from ...inference.couples.restoration import LEAST_ACCURACY, Restoration
 from ...inference.couples.subsamples import LARGEST_DEFAULT, can_rerun, default_sizes
@@ -13,12 +15,16 @@ from . import figures
 from .words import sample_record, spoken
 
 MOST_SPARSE = 0.05
+LEAST_SCALE_USED = 0.65
 MANY_TIES = 0.05
 
 
 def checks(result: Restoration, seed: int) -> list[Check]:
     lower = float(result.accuracies["lower"].to_numpy().max())
-    sparse = float((result.data.share_missing() > 0.5).mean())
+    sparse = float((np.isnan(result.data.ratings).mean(axis=1) > 0.5).mean())
+    ratings = result.data.ratings
+    low, high = float(np.nanmin(ratings)), float(np.nanmax(ratings))
+    used = (high - low) / result.data.questionnaire.range
     return [
         Check(
             "best rule against chance (p)",
@@ -41,6 +47,13 @@ def checks(result: Restoration, seed: int) -> list[Check]:
             sparse <= MOST_SPARSE,
             "Mate values that rest on a few traits are extreme by chance, and distort everyone's "
             "pairing. Remove those people with their partners, or the traits that few rated.",
+        ),
+        Check(
+            "share of the scale in use",
+            used,
+            used >= LEAST_SCALE_USED,
+            f"The ratings run only from {low:.3g} to {high:.3g}. If the questionnaire's scale is "
+            "narrower than the one given, correct it: mate values are relative to it.",
         ),
     ]
 

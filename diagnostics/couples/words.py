@@ -1,5 +1,7 @@
 """Rules and samples, in words."""
 
+import numpy as np
+
 from ...data.couples import Couples
 
 NAMES = {
@@ -28,5 +30,5 @@ def sample_record(couples: Couples) -> dict[str, str]:
         if couples.n_singles
         else "none",
         "Traits": f"{', '.join(couples.questionnaire.traits)}, rated from {low:g} to {high:g}",
-        "Missing ratings": f"{couples.share_missing().mean():.1%}",
+        "Missing ratings": f"{np.isnan(couples.ratings).mean():.1%}",
     }

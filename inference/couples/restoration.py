@@ -11,11 +11,12 @@ from ...data.couples import Couples, check_couples
 from ...data.errors import check_count, check_limit
 from ...models.couples import PairingRule, named_rules
 from ...simulators.couples import best_likely
+from ...simulators.couples.resampling import resample
 from ..progress import progress_bar
 from ..results import Result
 from ..settings import Run
-from .resampling import intervals, paired_tests, resample
 from .runs import count_restored
+from .significance import intervals, paired_tests
 from .standing import best_match
 from .subsamples import accuracy_by_size
 
@@ -151,9 +152,7 @@ def restore_couples(
         bootstrap, signed = resample(hits, times, run.rng(2))
         baseline, tied = best_match(couples)
     accuracy, (lower, upper) = shares.mean(axis=1), intervals(shares, bootstrap)
-    varies = [rule.is_stochastic for rule in rules.values()]
-    # A user's rule is taken to be stochastic until its runs show otherwise.
-    varies &= (times == 1) | (shares % 1 != 0).any(axis=1)
+    varies = times > 1 if runs > 1 else [rule.is_stochastic for rule in rules.values()]
     columns = {"accuracy": accuracy, "lower": lower, "upper": upper}
     columns |= {"best_likely": np.where(varies, best_likely(accuracy), accuracy)}
     table = pd.DataFrame(columns | {"share_paired": paired}, pd.Index(names, name="rule"))

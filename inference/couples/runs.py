@@ -1,6 +1,7 @@
 """Running one rule on a real sample, once or many times."""
 
 from collections.abc import Callable
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -67,25 +68,32 @@ def count_restored(
     rule: PairingRule, couples: Couples, runs: int, run: Run, name: str
 ) -> tuple[np.ndarray, int, float]:
     """In how many runs each couple was restored, the number of runs, and the share paired."""
-    description, n_couples = f"Running {name}", couples.n_couples
+    n_couples, stopped = couples.n_couples, Event()
     runs, real = runs if rule.is_stochastic else 1, np.arange(n_couples)
 
     def score(first: int) -> tuple[np.ndarray, int]:
         rng, hits, pairs = run.rng(1, first), np.zeros(n_couples, dtype=int), 0
         for index in range(first, min(first + RUNS_PER_TASK, runs)):
+            if stopped.is_set():
+                break
             partners = one_run(index, rng)
             hits += partners[:n_couples] == real
             pairs += int(np.count_nonzero(partners >= 0))
             advance()
         return hits, pairs
 
-    tasks, threads = range(0, runs, RUNS_PER_TASK), _threads(rule, couples, run)
-    with progress_bar(description, runs, run.progress) as advance:
+    with progress_bar(f"Running {name}", runs, run.progress) as advance:
         one_run = _runs(rule, couples, runs, run)
-        if threads > 1 and len(tasks) > 1:
-            scores: Any = Parallel(threads, backend="threading")(map(delayed(score), tasks))
-        else:
-            scores = list(map(score, tasks))
+        if runs > 1 and _proves_deterministic(rule, one_run, run):
+            runs = 1
+        tasks, threads = range(0, runs, RUNS_PER_TASK), _threads(rule, couples, run)
+        try:
+            if threads > 1 and len(tasks) > 1:
+                scores: Any = Parallel(threads, backend="threading")(map(delayed(score), tasks))
+            else:
+                scores = list(map(score, tasks))
+        finally:
+            stopped.set()  # Ctrl-C reaches only the main thread.
     hits, pairs = zip(*scores, strict=True)
     people = len(couples.women) + len(couples.men)
     return np.sum(hits, axis=0), runs, 2 * sum(pairs) / runs / people
@@ -112,6 +120,15 @@ def _runs(rule: PairingRule, couples: Couples, count: int, run: Run) -> Callable
         return lambda index, rng: pair(rules[index], *market, rng)
     one_run = runner(rule, *market, run.rng(0))
     return lambda index, rng: one_run(rng)
+
+
+def _proves_deterministic(rule: PairingRule, one_run: Callable[..., np.ndarray], run: Run) -> bool:
+    """Whether a user's rule gives the same pairs twice, with no use of the generator."""
+    if not isinstance(rule, Rule) or rule.perceives_at_random or rule.priors:
+        return False
+    rng = run.rng(1, 0)
+    before = rng.bit_generator.state
+    return np.array_equal(one_run(0, rng), one_run(0, rng)) and rng.bit_generator.state == before
 
 
 def _threads(rule: PairingRule, couples: Couples, run: Run) -> int:

@@ -15,6 +15,7 @@ from ...models.quality import RelationshipQuality
 from ..couples.standing import standing
 from ..leave_one_out import leave_one_out
 from ..nuts import COMPILING
+from ..pointwise import differences
 from ..progress import progress_bar
 from ..results import Fit, Result
 from ..settings import Run, Sampling
@@ -171,10 +172,6 @@ def _effect(fit: Fit) -> list[float]:
 def _ranked(fits: Mapping[str, Fit], run: Run) -> pd.DataFrame:
     pointwise, reliable = zip(*(leave_one_out(fit, run) for fit in fits.values()), strict=True)
     table = pd.DataFrame(map(_effect, fits.values()), pd.Index(list(fits)), pd.Index(EFFECT))
-    gaps = np.array(pointwise) - max(pointwise, key=np.sum)
-    table = table.assign(
-        elpd_diff=gaps.sum(axis=1),
-        diff_se=np.sqrt(gaps.shape[1] * gaps.var(axis=1)),
-        reliable=list(reliable),
-    )
+    scores = differences(np.array(pointwise)) | {"reliable": list(reliable)}
+    table = table.assign(**scores).drop(columns="elpd")
     return table.sort_values("elpd_diff", ascending=False, kind="stable")

@@ -6,7 +6,8 @@ continue on a list of the rest.
 """
 
 import numpy as np
-from numba import njit
+
+from ...models.compiling import cached
 
 # Just above underflow. A larger cutoff would change pairs: between two people whom nobody else
 # wants, a tiny product can grow again.
@@ -26,12 +27,12 @@ def resource_allocation(hers: np.ndarray, his: np.ndarray, steps: int) -> np.nda
     return _finish(products, rows, columns, alive if steps else 0, steps)
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _inverse(total: float) -> float:
     return 1 / total if total > 0 else 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+@cached(nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
 def _start(
     hers: np.ndarray, his: np.ndarray, products: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> int:
@@ -58,13 +59,13 @@ def _start(
     return alive
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _next(product: float, per_woman: float, per_man: float) -> float:
     product = (product * per_woman) * (product * per_man)
     return product if product > VANISHED else 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _step(products: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> int:
     n_women, n_men = products.shape
     per_man, alive = np.zeros(n_men), 0
@@ -82,7 +83,7 @@ def _step(products: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> int:
 
 
 # Apart from `_step`, in which regrouping the factors would make them underflow too soon.
-@njit(cache=True, fastmath={"reassoc", "nsz"})
+@cached(fastmath={"reassoc", "nsz"})
 def _sum(values: np.ndarray) -> float:
     total = 0.0
     for position in range(len(values)):
@@ -90,7 +91,7 @@ def _sum(values: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _finish(
     products: np.ndarray, rows: np.ndarray, columns: np.ndarray, alive: int, steps: int
 ) -> np.ndarray:
@@ -133,7 +134,7 @@ def _finish(
     return husband
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _favour(
     product: float,
     i: int,

@@ -7,8 +7,8 @@ seats, and of guests, who are seated anew in each round.
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from ...models.compiling import cached
 from .streams import fill
 
 NOTHING, ZERO = np.float32(-np.inf), np.float32(0)
@@ -38,7 +38,7 @@ def aspiration_threshold(
     return partners[:-1]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@cached(nogil=True, error_model="numpy", fastmath={"contract"})
 def _date(
     host_values: np.ndarray,
     guest_values: np.ndarray,
@@ -124,12 +124,12 @@ def _date(
     return partners
 
 
-@njit(cache=True)
+@cached()
 def _floats(count: int, value: float) -> np.ndarray:
     return np.full(count + 1, value, np.float32)
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _position(items: np.ndarray, count: int, item: Any) -> int:
     """Where an item is among the first `count`, or else `count`."""
     from_end = np.int32(0)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from ...data.errors import check_limit
+from ...models.compiling import cached
 from .streams import below, stream_from
 
 # The work grows with the cube of the market's size.
@@ -47,7 +47,7 @@ def bandit_search(
     return np.where((husbands >= 0) & (wives[husbands] == np.arange(n_women)), husbands, -1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _visit(
     values: np.ndarray,
     beliefs: np.ndarray,

@@ -1,12 +1,12 @@
 """The Kalick-Hamilton rule, and random pairing."""
 
 import numpy as np
-from numba import njit
 
+from ...models.compiling import cached
 from .streams import below, shuffle, uniform
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def kalick_hamilton(
     hers: np.ndarray, his: np.ndarray, choosiness: float, dates: int, stream: np.ndarray
 ) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Deferred acceptance, with no sorting and no proposal that would be refused."""
 
 import numpy as np
-from numba import njit
+
+from ...models.compiling import cached
 
 PROPOSERS_PER_CALL = 256
 REFUSED = -(2**63)
@@ -23,13 +24,13 @@ def gale_shapley(wants: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return held
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _ordered(pattern: int) -> int:
     """A float's bits as a whole number in the same order, whose maximum is found far faster."""
     return pattern ^ ((pattern >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def _propose(
     wants: np.ndarray, wanted: np.ndarray, order: np.ndarray, held: np.ndarray, best: np.ndarray
 ) -> None:

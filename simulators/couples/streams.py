@@ -5,7 +5,8 @@ of state from it, and continues by SplitMix64.
 """
 
 import numpy as np
-from numba import njit
+
+from ...models.compiling import cached
 
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 FIRST, SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -16,21 +17,21 @@ def stream_from(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(rng.bit_generator.random_raw(1))
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _mixed(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * FIRST
     word = (word ^ (word >> np.uint64(27))) * SECOND
     return word ^ (word >> np.uint64(31))
 
 
-@njit(cache=True)
+@cached()
 def bits(stream: np.ndarray) -> np.uint64:
     """64 random bits."""
     stream[0] += INCREMENT
     return _mixed(stream[0])
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def fill(stream: np.ndarray, words: np.ndarray, count: int) -> None:
     """Fill the first `count` words with random bits, several times faster than one by one."""
     state = stream[0]
@@ -39,19 +40,19 @@ def fill(stream: np.ndarray, words: np.ndarray, count: int) -> None:
     stream[0] = state + np.uint64(count) * INCREMENT
 
 
-@njit(cache=True)
+@cached()
 def uniform(stream: np.ndarray) -> float:
     """A number from 0 up to 1."""
     return np.int64(bits(stream) >> np.uint64(11)) * 2.0**-53  # pyright: ignore[reportReturnType]
 
 
-@njit(cache=True)
+@cached()
 def below(stream: np.ndarray, count: int) -> int:
     """A whole number from 0 up to `count`."""
     return (np.int64(bits(stream) >> np.uint64(24)) * count) >> 40  # pyright: ignore[reportReturnType]
 
 
-@njit(cache=True)
+@cached()
 def shuffle(stream: np.ndarray, items: np.ndarray, count: int, needed: int) -> None:
     """Move a random sample of the first `count` items, `needed` of them, to the front."""
     for position in range(needed):

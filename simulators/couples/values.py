@@ -6,10 +6,10 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ...data.couples import Questionnaire
 from ...data.errors import InputError
+from ...models.compiling import cached
 from .streams import fill, stream_from
 
 CITY_BLOCK, LINEAR, TOLERANCE = range(3)
@@ -97,12 +97,12 @@ def _fill_undefined(values: np.ndarray) -> None:
         row[~known] = row[known].mean() if known.any() else 5.0
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _square(gap: float) -> float:
     return gap * gap if gap == gap else 0.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@cached(nogil=True, error_model="numpy", fastmath={"contract"})
 def _euclidean(
     rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, width: float, out: np.ndarray
 ) -> int:
@@ -140,7 +140,7 @@ def _euclidean(
     return undefined
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached(nogil=True, error_model="numpy")
 def _additive(
     ideals: np.ndarray,
     traits: np.ndarray,
@@ -180,7 +180,7 @@ def _normal_quantiles() -> np.ndarray:
     return np.append(lower, np.negative(lower)).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@cached(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _add_noise(values: np.ndarray, noise: float, quantiles: np.ndarray, stream: np.ndarray) -> None:
     size, total, squares = len(values), 0.0, 0.0
     for position in range(size):

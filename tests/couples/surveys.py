@@ -33,3 +33,11 @@ def read(frame, **options):
 
 def restore(couples, rules=None, runs=20, seed=1, cores=1):
     return mc.restore_couples(couples, rules, runs, seed=seed, cores=cores, progress=False)
+
+
+def wide(frame):
+    sides = [
+        frame[frame["sex"] == sex].drop(columns="sex").set_index("couple").add_suffix(f"_{sex}")
+        for sex in "FM"
+    ]
+    return pd.concat(sides, axis=1).reset_index()

@@ -10,7 +10,7 @@ from matechoice.inference.quality.columns import prepared_of
 from matechoice.inference.quality.prediction import log_likelihood, parameters
 from matechoice.models.quality import graphs
 
-from .surveys import OPTIONS, read, restore, survey
+from .surveys import OPTIONS, read, restore, survey, wide
 
 pytestmark = pytest.mark.xdist_group("couples")
 
@@ -151,6 +151,14 @@ def test_a_bounded_prior_and_the_outcomes_own_units(frame):
 def test_the_order_of_rows_changes_nothing(frame, fit):
     shuffled = sample(fit.model.formula, frame.sample(frac=1, random_state=0))
     pd.testing.assert_frame_equal(shuffled.summary(), fit.summary())
+
+
+def test_a_row_per_couple_gives_the_same_fit(frame, fit):
+    couples = mc.Couples.from_wide(wide(frame.head(600)), scale=(0, 10))
+    expected = sample(fit.model.formula, frame.head(600))
+    found = mc.sample(fit.model, couples, **RUN)
+    pd.testing.assert_frame_equal(found.summary(), expected.summary())
+    np.testing.assert_allclose(found.predict(), expected.predict())
 
 
 def test_predictions_are_in_the_outcomes_units_for_old_and_new_people(frame, fit):

@@ -4,21 +4,13 @@ import pytest
 
 import matechoice as mc
 
-from .surveys import OPTIONS, read, survey
+from .surveys import OPTIONS, read, survey, wide
 
 
 def edited(row, columns, value):
     frame = survey(6, traits=2).astype(object)
     frame.loc[row, columns] = value
     return frame
-
-
-def wide(frame):
-    sides = [
-        frame[frame["sex"] == sex].drop(columns="sex").set_index("couple").add_suffix(f"_{sex}")
-        for sex in "FM"
-    ]
-    return pd.concat(sides, axis=1).reset_index()
 
 
 IDEALS, TRAITS = ["ideal_t0", "ideal_t1"], ["self_t0", "self_t1"]
@@ -49,6 +41,8 @@ IDEALS, TRAITS = ["ideal_t0", "ideal_t1"], ["self_t0", "self_t1"]
         (survey(), {"ideals": "ideal_t0"}, "pattern with one"),
         (survey(), {"ideals": "self_*"}, "given twice"),
         (survey(), {"partner_ratings": "partner_*"}, "No column matches partner_ratings"),
+        (survey().assign(partner_t0s=1), {"partner_ratings": "partner_*"}, "If it rates t0"),
+        (survey().assign(partner_id=1), {"partner_ratings": "partner_*"}, "names a trait"),
         (survey().assign(**{"Ideal T0": 1}), {}, "2 columns are named"),
         (survey(2, traits=501), {}, "501 traits, and the limit is 500"),
         (survey(2, 1, singles=(15_000, 0)), {}, "15,002 people of one sex.*limit is 15,000"),

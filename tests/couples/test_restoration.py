@@ -9,8 +9,9 @@ from scipy import stats
 import matechoice as mc
 from matechoice.cli.app import main
 from matechoice.inference.couples import runs, standing
-from matechoice.inference.couples.resampling import paired_tests, resample
+from matechoice.inference.couples.significance import paired_tests
 from matechoice.simulators.couples import best_likely
+from matechoice.simulators.couples.resampling import resample
 
 from . import plain
 from .surveys import OPTIONS, read, restore, survey
@@ -175,7 +176,8 @@ def test_a_users_rule_and_integration_give_what_ours_do(couples):
     }
     found = restore(couples, rules, runs=3)
     assert (found.shares.nunique(axis=1) == 1).all()
-    assert found.summary()["best_likely"].nunique() == 1
+    assert found.summary()["best_likely"].nunique() == 1 and found.runs["rule"] == 1
+    assert restore(couples, {"own": mc.Rule(plain.random_pairing)}, runs=3).runs["own"] == 3
 
 
 def test_a_users_rule_may_be_compiled_and_may_change_its_arguments(couples):
@@ -244,6 +246,10 @@ def test_sparse_ratings_fail_a_check():
     frame = survey(60)
     frame.loc[:11, ["ideal_t1", "ideal_t2", "ideal_t3", "self_t1", "self_t2"]] = np.nan
     assert failed(restore(read(frame))) == ["share of people who lack most ratings"]
+
+
+def test_a_scale_far_wider_than_the_ratings_fails_a_check():
+    assert failed(restore(read(survey(60), scale=(0, 100)))) == ["share of the scale in use"]
 
 
 def test_accuracy_falls_with_sample_size(result):

@@ -5,6 +5,7 @@ from scipy.stats import chi2_contingency, kstest, norm
 
 import matechoice as mc
 from matechoice.data.couples import People, Questionnaire
+from matechoice.inference.screening import screen
 from matechoice.simulators.couples import bandit, match, pair, pair_markets, value_matrix, values
 from matechoice.simulators.couples.screens import who_may_meet
 
@@ -202,7 +203,7 @@ def test_deal_breakers_apply_to_both_sexes_or_to_one():
     rng = np.random.default_rng(0)
     women, men = agents(rng, 12), agents(rng, 9)
     men.traits[0] = np.nan
-    screen = mc.DealBreakers(at_least={"a": 2}, at_most={"b": 9}, within={"c": 4})
+    cutoffs = mc.DealBreakers(at_least={"a": 2}, at_most={"b": 9}, within={"c": 4})
 
     def passes(judges, targets):
         return np.array(
@@ -214,9 +215,9 @@ def test_deal_breakers_apply_to_both_sexes_or_to_one():
 
     hers, his = passes(women, men), passes(men, women).T
     for given, expected in [
-        (screen, hers & his),
-        ({"female": screen}, hers),
-        ({"male": [screen]}, his),
+        (cutoffs, hers & his),
+        ({"female": cutoffs}, hers),
+        ({"male": [cutoffs]}, his),
     ]:
         np.testing.assert_array_equal(who_may_meet(given, women, men, QUESTIONS, rng), expected)
     assert hers[:, 0].all() and not hers.all()
@@ -238,7 +239,7 @@ def test_nobody_pairs_with_a_deal_breaker(rule):
     assert (frame.set_index("person").loc[pairs.values.ravel(), "self_t0"] >= 5.5).all()
 
 
-def test_a_fitted_screen_decides_who_may_meet():
+def test_a_fitted_screen_decides_who_may_meet(tmp_path):
     rng = np.random.default_rng(0)
     smokes = rng.integers(2, size=3000)
     log = {"smokes": smokes, "likes": rng.random(3000) < np.where(smokes, 0.01, 0.99)}
@@ -246,10 +247,12 @@ def test_a_fitted_screen_decides_who_may_meet():
         mc.Screening("likes ~ smokes"), mc.ChoiceLog.from_table(log, chooser=None), progress=False
     )
     frame = survey(40).assign(smoker=np.arange(80) // 2 % 2)
-    rule = mc.GaleShapley(screen=estimate.screen({"smokes": "target.smoker"}))
+    rule = mc.GaleShapley(screen=screen(estimate, {"smokes": "target.smoker"}))
     restored = restore(read(frame), {"screened": rule}).shares["screened"]
     smoker = frame.groupby("couple")["smoker"].first() == 1
     assert restored[smoker].mean() < 0.01 and restored[~smoker].mean() > 0.5
+    loaded = mc.load(restore(read(frame), rule, runs=1).save(tmp_path / "a.nc"))
+    assert restore(loaded.data, loaded.rules).shares["gale_shapley"].equals(restored)
 
 
 @pytest.mark.parametrize(
