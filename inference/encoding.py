@@ -140,7 +140,7 @@ class Decoder:
                 return self.groups["arrays"][content[0]].to_numpy().reshape(content[1])
             case _ if kind in self.types:
                 return _rebuild(self.types[kind], {k: self.decode(v) for k, v in content.items()})
-        return _container(kind, self.decode(content))
+        return _container(kind, self.decode(content) if isinstance(content, list) else content)
 
     def _group(self, group: str, names: dict[str, str], order: list[str]) -> xr.Dataset:
         dataset = self.groups[group].rename(names).drop_encoding()
