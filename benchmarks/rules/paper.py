@@ -1,4 +1,4 @@
-"""Both methods on the same studies in the paper's world: `python -m benchmarks.rules.paper [csv]`."""
+"""Both methods, in the paper's world: `python -m benchmarks.rules.paper [csv]`."""
 
 import sys
 from functools import partial
@@ -17,7 +17,7 @@ from matechoice.inference.settings import Run
 from matechoice.models.couples import named_rules
 from matechoice.simulators.couples.study.population import make_pool
 
-SIZES, SIMULATIONS, POOLS, PER_POOL, RUNS = (50, 100, 200, 300), 2000, 20, 5, 100
+SIZES, SIMULATIONS, POOLS, PER_POOL, RUNS = (50, 100, 200, 300), 2000, 40, 5, 100
 RULES, MARKET = named_rules(), mc.Market.paper()
 
 

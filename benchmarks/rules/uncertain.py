@@ -1,4 +1,4 @@
-"""`compare_rules` with its defaults, on fresh studies: `python -m benchmarks.rules.uncertain [csv]`.
+"""`compare_rules` by default, on fresh studies: `python -m benchmarks.rules.uncertain [csv]`.
 
 One table of simulations judges all the fresh studies, which come from other pools of the same
 population.

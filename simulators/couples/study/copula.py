@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from .moments import Moments, toward
 
@@ -13,6 +13,10 @@ STEPS = 4096
 REACH = 4.0
 MOST_LEVELS = 41
 TRIAL_PEOPLE = 20_000
+# So are normal draws, in 65,536 equally likely values.
+NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
+# Cells looked up at once, few enough to stay in the processor's cache.
+BLOCK = 32_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class Copula:
         quantiles, nearest = np.array(margins, dtype=np.float32).transpose(1, 0, 2).copy()
         wanted = _correlation(pd.DataFrame(values).corr().to_numpy())
         # Skew and coarse scales weaken correlations, so the scores need stronger ones.
-        normal = np.random.default_rng(0).standard_normal((TRIAL_PEOPLE, len(wanted)), np.float32)
+        normal = _normal(TRIAL_PEOPLE, len(wanted), np.random.default_rng(0))
         latent = wanted
         for _ in range(3):
             drawn = _look_up(quantiles, normal @ _factor(latent), -REACH, REACH)
@@ -55,7 +59,7 @@ class Copula:
 
     def scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """The [person, variable] normal scores of new people."""
-        scores = rng.standard_normal((count, len(self.factor)), np.float32) @ self.factor
+        scores = _normal(count, len(self.factor), rng) @ self.factor
         return scores if self.shift is None else np.add(scores, self.shift, out=scores)
 
     def values(self, scores: np.ndarray) -> np.ndarray:
@@ -108,10 +112,18 @@ def _margin(values: np.ndarray, scale: tuple[float, float]) -> tuple[np.ndarray,
 
 def _look_up(table: np.ndarray, points: np.ndarray, low: float, high: float) -> np.ndarray:
     """For each column of `points`, the entries of that row of `table`, which spans low to high."""
-    steps = (points - low) * ((STEPS - 1) / (high - low)) + 0.5
-    index = steps.clip(0, STEPS - 1, out=steps).astype(np.intp)
-    index += np.arange(points.shape[1]) * STEPS
-    return table.ravel().take(index)
+    found, starts = np.empty(points.shape, table.dtype), np.arange(points.shape[1]) * STEPS
+    rows = BLOCK // len(starts) + 1
+    for first in range(0, len(points), rows):
+        steps = (points[first : first + rows] - low) * ((STEPS - 1) / (high - low)) + 0.5
+        index = steps.clip(0, STEPS - 1, out=steps).astype(np.intp)
+        found[first : first + rows] = table.ravel().take(index + starts)
+    return found
+
+
+def _normal(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
+    words = np.asarray(rng.bit_generator.random_raw(rows * columns // 4 + 1))
+    return NORMAL.take(words.view(np.uint16)[: rows * columns]).reshape(rows, columns)
 
 
 def _correlation(matrix: np.ndarray) -> np.ndarray:
