@@ -24,9 +24,8 @@ def intervals_and_tests(couples, replicates=400):
         accuracy, lower, upper = np.array([r.summary().loc[f"{name} 0"][:3] for r in results]).T
         covers = ((lower <= accuracy.mean()) & (accuracy.mean() <= upper)).mean()
         size = np.mean([r.tests.at[f"{name} 0", f"{name} 1"] < 0.05 for r in results])
-        print(
-            f"| {name} | {couples} | {replicates} | {accuracy.mean():.3f} | {covers:.3f} | {size:.3f} |"
-        )
+        figures = f"{accuracy.mean():.3f} | {covers:.3f} | {size:.3f}"
+        print(f"| {name} | {couples} | {replicates} | {figures} |")
 
 
 def quality(couples, replicates=200):

@@ -55,13 +55,13 @@ def read_wide(
                 "partners: add or rename it, or remove the other partner's."
             )
     ratings = np.array([columns.read(table, side) for side in sides])
-    present = ~np.isnan(ratings).all(axis=(2, 3))
+    present = np.asarray(~np.isnan(ratings).all(axis=(2, 3)))
     _check_sides(table, present, one_sided)
-    is_couple = present.all(axis=0)
+    is_couple = present[0] & present[1]
     couples = table.rows.astype(object)
     if couple is not None:
         couples = _required_ids(table, couple, is_couple)
-        repeated = pd.Series(np.where(is_couple, couples, None)).duplicated().to_numpy()
+        repeated = pd.Series(np.where(is_couple, couples, np.array(None))).duplicated().to_numpy()
         table.refuse(repeated & is_couple, table.find(couple), "as an earlier row does. Keep one")
     taken = [column for side in sides for column in side.values()]
     shared = _other_columns(table, taken, [] if couple is None else [couple])

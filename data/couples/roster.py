@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError, check_choice, listed
 from ..table import dropped_rows
-from .people import People, check_market
+from .people import People, Questionnaire, check_market
 
 SAME_SEX = "in a same-sex couple, and the rules pair two sides"
 
@@ -30,7 +30,9 @@ class Roster:
     is_female: np.ndarray
     ratings: np.ndarray
 
-    def sides(self, same_sex: str) -> tuple[People, People, np.ndarray, pd.DataFrame]:
+    def sides(
+        self, questionnaire: Questionnaire, same_sex: str
+    ) -> tuple[People, People, np.ndarray, pd.DataFrame]:
         """The women and the men, partners first; their couples' ids; and the rows left out."""
         check_choice("same_sex", same_sex, ["error", "drop"])
         check_market(int(self.is_female.sum()), int((~self.is_female).sum()))
@@ -51,10 +53,18 @@ class Roster:
         members = np.where(self.is_female[members[:, :1]], members, members[:, ::-1])
         singles = np.flatnonzero(pd.isna(self.couples))
         ideals, traits = self.ratings[:, 0], self._traits(members)
+        if (empty := np.isnan(np.hstack([ideals, traits])).all(axis=0)).any():
+            raise InputError(
+                f"Nobody has a rating in {listed(np.array(questionnaire.columns)[empty])}. Fill "
+                "it in, or remove that trait's columns."
+            )
         self._check_rated(ideals, traits, np.append(members, singles))
-        # An order that follows from the answers, so that the order of rows changes nothing.
-        answers = np.nan_to_num(np.hstack([ideals, traits]), nan=np.inf)
-        members = members[_order(np.hstack(answers[members.T]), self.couples[members[:, 0]])]
+        # An order that follows from the answers, so that the table's own order changes nothing.
+        by_name = np.argsort(questionnaire.traits)
+        answers = np.nan_to_num(np.hstack([ideals[:, by_name], traits[:, by_name]]), nan=np.inf)
+        members = members[
+            _order(answers[members].reshape(len(members), -1), self.couples[members[:, 0]])
+        ]
         singles = singles[_order(answers[singles], self.ids[singles])]
         everyone = People(ideals, traits, self.table, self.ids)
         women = everyone.take(np.append(members[:, 0], singles[self.is_female[singles]]))

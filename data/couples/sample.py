@@ -75,7 +75,7 @@ class Couples:
             find_ratings, scale=scale, ideals=ideals, traits=traits, partner_ratings=partner_ratings
         )
         roster, questionnaire = read_long(cells, find, couple, sex, person, female_code)
-        return Couples(*roster.sides(same_sex), questionnaire)
+        return Couples(*roster.sides(questionnaire, same_sex), questionnaire)
 
     @staticmethod
     def from_wide(
@@ -117,7 +117,7 @@ class Couples:
             find_ratings, scale=scale, ideals=ideals, traits=traits, partner_ratings=partner_ratings
         )
         roster, questionnaire = read_wide(cells, find, (female, male), couple, person, one_sided)
-        return Couples(*roster.sides("error"), questionnaire)
+        return Couples(*roster.sides(questionnaire, "error"), questionnaire)
 
     @property
     def n_couples(self) -> int:

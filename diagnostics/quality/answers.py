@@ -38,7 +38,7 @@ def _of_fit(fit: Fit) -> tuple[str, list[str]]:
     restored = next((term for term in terms if term.casefold() == "restored"), None)
     others = [term for term in terms if term != restored]
     clear = [
-        f"{term} ({_interval(*table.loc[term], unit)})"
+        f"{term} ({_interval(table.loc[term], unit)})"
         for term in others
         if _direction(*table.loc[term])
     ]
@@ -52,7 +52,7 @@ def _of_fit(fit: Fit) -> tuple[str, list[str]]:
         return f"The outcome {model.outcome} {found}.", paragraphs
     given = f", given {listed(others, most=4)}" if others else ""
     headline = _headline(model.rule.name, {model.outcome: _direction(*table.loc[restored])}, given)
-    size = f"The difference from other couples is {_interval(*table.loc[restored], unit)}."
+    size = f"The difference from other couples is {_interval(table.loc[restored], unit)}."
     return headline, [size, *paragraphs]
 
 
@@ -63,7 +63,7 @@ def _of_comparison(result: QualityComparison) -> tuple[str, tuple[str, ...]]:
         table: Any = result.effects.loc[outcome]
         effect = table.loc[result.rule, ["effect", "lower", "upper"]].astype(float)
         directions[outcome] = direction = _direction(*effect)
-        text = f"In {outcome}, the difference is {_interval(*effect, ' SD')}. "
+        text = f"In {outcome}, the difference is {_interval(effect, ' SD')}. "
         if direction and len(result.controlled):
             controlled: Any = result.controlled.loc[outcome]
             lost = [k for k, row in controlled.iterrows() if _direction(*row) != direction]
@@ -113,5 +113,6 @@ def _direction(mean: float, lower: float, upper: float) -> str:
     return "higher" if lower > 0 else "lower" if upper < 0 else ""
 
 
-def _interval(mean: float, lower: float, upper: float, unit: str) -> str:
+def _interval(row: Any, unit: str) -> str:
+    mean, lower, upper = row
     return f"{mean:+.2g}{unit}, 95% interval {lower:.2g} to {upper:.2g}".replace("-", "−")

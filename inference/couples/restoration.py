@@ -65,7 +65,7 @@ class Restoration(Result):
     @property
     def restored(self) -> pd.DataFrame:
         """Whether each rule restored each couple: whether its best-likely share is above half."""
-        return self.shares.apply(is_restored)
+        return pd.DataFrame(is_restored(self.shares), self.shares.index, self.shares.columns)
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -92,7 +92,7 @@ class Restoration(Result):
         from scipy.special import gammainc
 
         # Under random pairing the number restored is nearly Poisson.
-        count = self.shares[self.best].sum()
+        count = float(self.shares[self.best].to_numpy().sum())
         tail = gammainc(count, self.data.n_couples * self.chance) if count else 1.0
         return min(1.0, len(self.rules) * float(tail))
 

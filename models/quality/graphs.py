@@ -21,7 +21,7 @@ def build(prepared: Prepared) -> "pymc.Model":
     coords = {"person": range(len(couples)), "couple": range(couples.max() + 1)}
     with pm.Model(coords=coords) as graph:
         names = ["mean_outcome", *prepared.names[1:]]
-        coefficients = pm.math.stack(
+        coefficients: Any = pm.math.stack(
             [priors[term].variable(name) for term, name in zip(prepared.names, names, strict=True)]
         )
         pm.Deterministic("intercept", coefficients[0] - pm.math.dot(prepared.centres, coefficients))
@@ -54,9 +54,9 @@ def build_reduced(structure: Structure) -> "pymc.Model":
     size = structure.width + len(structure.others) + 1
     with pm.Model() as graph:
         squares = pm.Data("squares", np.tile(np.eye(size), (4, 1, 1)), shape=(4, size, size))
-        counts = pm.Data("counts", np.zeros(4), shape=4)
+        counts: Any = pm.Data("counts", np.zeros(4), shape=4)
         others = [prior.variable(f"other_{k}")[None] for k, prior in enumerate(structure.others)]
-        point = pm.math.concatenate([pm.Flat("white", shape=structure.width), *others, [1.0]])
+        point: Any = pm.math.concatenate([pm.Flat("white", shape=structure.width), *others, [1.0]])
         variance = pm.math.stack([*variances(*_sds(*structure.sds)), 1.0])
         sums = (squares * point[:, None] * point).sum(axis=(1, 2))
         pm.Potential("density", -0.5 * (counts * pm.math.log(variance) + sums / variance).sum())

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...models.compiling import cached
+from .stable import inverted
 from .streams import fill
 
 NOTHING, ZERO = np.float32(-np.inf), np.float32(0)
@@ -30,12 +31,7 @@ def aspiration_threshold(
     settings = threshold, rate, duration, rounds, stream
     if n_women <= n_men:
         return _date(hers, his, n_women, n_men, n_men, 1, *settings)
-    wives, partners = (
-        _date(his, hers, n_men, n_women, 1, n_men, *settings),
-        np.full(n_women + 1, -1),
-    )
-    partners[wives] = np.arange(n_men)
-    return partners[:-1]
+    return inverted(_date(his, hers, n_men, n_women, 1, n_men, *settings), n_women)
 
 
 @cached(nogil=True, error_model="numpy", fastmath={"contract"})
@@ -54,12 +50,10 @@ def _date(
 ) -> np.ndarray:
     """Each step is a short loop with no branch, which the compiler turns into vector code."""
     seats, present, step = n_hosts, n_guests, np.float32(rate)
-    hosts, guests = np.arange(0, n_hosts, 1, np.uint32), np.arange(0, n_guests, 1, np.uint32)
+    hosts, guests = np.arange(seats).astype(np.uint32), np.arange(present).astype(np.uint32)
     # Hosts' state is by seat, and guests' by guest. The last place stands for nobody.
-    guest_of, seat_of = (
-        np.full(seats + 1, n_guests, np.uint32),
-        np.full(present + 1, seats, np.uint32),
-    )
+    guest_of = np.full(n_hosts + 1, n_guests, np.uint32)
+    seat_of = np.full(n_guests + 1, n_hosts, np.uint32)
     host_aim, guest_aim = _floats(seats, threshold), _floats(present, threshold)
     host_has, guest_has = _floats(seats, -np.inf), _floats(present, -np.inf)
     since, partners = _floats(seats, np.inf), np.full(seats, -1)
@@ -68,24 +62,21 @@ def _date(
     date_aim, date_has = _floats(seats, 0.0), _floats(seats, 0.0)
     is_mutual, mutual = np.empty(seats, np.uint32), np.empty(seats + 1, np.uint32)
     words = np.empty(seats // 2 + 1, np.uint64)
-    draws = words.view(np.uint32)
+    draws, cells = words.view(np.uint32), np.empty(seats, np.uint32)
     for now in range(rounds):
         fill(stream, words, (seats + 1) // 2)
         for k in range(seats):
             other = np.uint64(k + (np.int64(draws[k]) * (present - k) >> 32))
             guests[k], guests[other] = guests[other], guests[k]
         for k in range(seats):
-            draws[k] = hosts[k] * host_stride + guests[k] * guest_stride
+            cells[k] = hosts[k] * host_stride + guests[k] * guest_stride
         for k in range(seats):
-            j, cell = guests[k], draws[k]
+            j, cell = guests[k], cells[k]
             sees[k], is_seen[k] = host_values[cell], guest_values[cell]
             date_aim[k], date_has[k] = guest_aim[j], guest_has[j]
         for k in range(seats):
-            host_gap, guest_gap, meet = (
-                sees[k] - host_aim[k],
-                is_seen[k] - date_aim[k],
-                sees[k] > NOTHING,
-            )
+            host_gap, guest_gap = sees[k] - host_aim[k], is_seen[k] - date_aim[k]
+            meet = sees[k] > NOTHING
             host_offers = (host_gap > 0) & (sees[k] > host_has[k])
             guest_offers = (guest_gap > 0) & (is_seen[k] > date_has[k])
             # A surprise is an offer from above the threshold, or none from below it.
@@ -130,7 +121,7 @@ def _floats(count: int, value: float) -> np.ndarray:
 
 
 @cached(inline="always")
-def _position(items: np.ndarray, count: int, item: Any) -> int:
+def _position(items: np.ndarray, count: int, item: Any) -> Any:
     """Where an item is among the first `count`, or else `count`."""
     from_end = np.int32(0)
     for k in range(count):

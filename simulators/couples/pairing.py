@@ -22,7 +22,7 @@ from .aspiration import aspiration_threshold
 from .bandit import bandit_search
 from .kalick_hamilton import kalick_hamilton
 from .screens import who_may_meet
-from .stable import gale_shapley
+from .stable import gale_shapley, inverted
 from .streams import stream_from
 from .values import add_noise, value_matrix
 
@@ -111,21 +111,20 @@ def match(
             np.ascontiguousarray(male_values), np.ascontiguousarray(female_values.T)
         )
     hers, his = np.ascontiguousarray(female_values), np.ascontiguousarray(male_values.T)
+    fixed: Any = rule  # Its parameters are numbers by now, not priors.
     if isinstance(rule, ResourceAllocation):
-        return resource_allocation(hers, his, rule.steps)
+        return resource_allocation(hers, his, fixed.steps)
     if isinstance(rule, RandomPairing):
         return kalick_hamilton(hers, his, 0.0, 0, stream_from(rng))
     if isinstance(rule, KalickHamilton):
-        return kalick_hamilton(hers, his, rule.choosiness, rule.dates, stream_from(rng))
+        return kalick_hamilton(hers, his, fixed.choosiness, fixed.dates, stream_from(rng))
     if isinstance(rule, AspirationThreshold):
-        settings = rule.threshold, rule.rate, rule.duration, rule.rounds
+        settings = fixed.threshold, fixed.rate, fixed.duration, fixed.rounds
         return aspiration_threshold(hers, his, *settings, stream_from(rng))
     if isinstance(rule, BanditSearch):
-        settings = rule.optimism, rule.uncertainty, rule.error, rule.rounds
+        settings = fixed.optimism, fixed.uncertainty, fixed.error, fixed.rounds
         return bandit_search(hers, his, *settings, rng)
-    wives, partners = gale_shapley(hers, his), np.full(len(hers) + 1, -1)
-    partners[wives] = np.arange(len(wives))
-    return partners[:-1]
+    return inverted(gale_shapley(hers, his), len(hers))
 
 
 def _men_propose(rule: PairingRule) -> bool:

@@ -24,6 +24,13 @@ def gale_shapley(wants: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return held
 
 
+def inverted(partners: np.ndarray, others: int) -> np.ndarray:
+    """A matching as the other side sees it."""
+    theirs = np.full(others + 1, -1)
+    theirs[partners] = np.arange(len(partners))
+    return theirs[:-1]
+
+
 @cached(inline="always")
 def _ordered(pattern: int) -> int:
     """A float's bits as a whole number in the same order, whose maximum is found far faster."""

@@ -4,6 +4,8 @@ Handing numba a NumPy generator costs more than pairing a small market, so a ker
 of state from it, and continues by SplitMix64.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...models.compiling import cached
@@ -41,15 +43,15 @@ def fill(stream: np.ndarray, words: np.ndarray, count: int) -> None:
 
 
 @cached()
-def uniform(stream: np.ndarray) -> float:
+def uniform(stream: np.ndarray) -> Any:
     """A number from 0 up to 1."""
-    return np.int64(bits(stream) >> np.uint64(11)) * 2.0**-53  # pyright: ignore[reportReturnType]
+    return np.int64(bits(stream) >> np.uint64(11)) * 2.0**-53
 
 
 @cached()
-def below(stream: np.ndarray, count: int) -> int:
+def below(stream: np.ndarray, count: int) -> Any:
     """A whole number from 0 up to `count`."""
-    return (np.int64(bits(stream) >> np.uint64(24)) * count) >> 40  # pyright: ignore[reportReturnType]
+    return (np.int64(bits(stream) >> np.uint64(24)) * count) >> 40
 
 
 @cached()

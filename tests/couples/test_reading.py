@@ -43,6 +43,7 @@ IDEALS, TRAITS = ["ideal_t0", "ideal_t1"], ["self_t0", "self_t1"]
         (survey(), {"partner_ratings": "partner_*"}, "No column matches partner_ratings"),
         (survey().assign(partner_t0s=1), {"partner_ratings": "partner_*"}, "If it rates t0"),
         (survey().assign(partner_id=1), {"partner_ratings": "partner_*"}, "names a trait"),
+        (survey().assign(self_t1=None), {}, "Nobody has a rating in self_t1"),
         (survey().assign(**{"Ideal T0": 1}), {}, "2 columns are named"),
         (survey(2, traits=501), {}, "501 traits, and the limit is 500"),
         (survey(2, 1, singles=(15_000, 0)), {}, "15,002 people of one sex.*limit is 15,000"),

@@ -109,12 +109,12 @@ def test_the_baseline_and_the_controls_follow_from_mate_values(couples, result, 
     assert result.best_match == pytest.approx(np.mean(np.array(rows)[:, 3] == 1))
 
 
-def test_the_order_of_rows_changes_nothing_even_with_ties():
+def test_the_order_of_rows_and_columns_changes_nothing_even_with_ties():
     frame = survey(40, traits=2, singles=(3, 0)).round()
     rules = ["random", "gale_shapley", "resource_allocation", mc.BanditSearch(rounds=3, noise=1)]
     first = restore(read(frame), rules, runs=3)
     second = restore(
-        read(frame.sample(frac=1, random_state=0).reset_index(drop=True)), rules, runs=3
+        read(frame.sample(frac=1, random_state=0, ignore_index=True).iloc[:, ::-1]), rules, runs=3
     )
     pd.testing.assert_frame_equal(first.shares, second.shares)
     pd.testing.assert_frame_equal(first.summary(), second.summary())
