@@ -113,8 +113,9 @@ def test_two_processes_compile_at_once_from_a_read_only_installation(tmp_path):
 import numpy as np, matechoice as mc
 ratings = np.random.default_rng(1).uniform(0, 10, (2, 20))
 table = {"couple": np.arange(20) // 2, "sex": ["F", "M"] * 10, "ideal_a": ratings[0]}
-couples = mc.Couples.from_long(table | {"self_a": ratings[1]}, couple="couple", sex="sex", scale=(0, 10))
-print(mc.__file__, mc.pair_up(couples, mc.GaleShapley(), seed=1, progress=False).to_numpy().tolist())
+table["self_a"] = ratings[1]
+couples = mc.Couples.from_long(table, couple="couple", sex="sex", scale=(0, 10))
+print(mc.__file__, mc.pair_up(couples, mc.GaleShapley(), seed=1, progress=False))
 """
     places = {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     both = [start(code, tmp_path, f"{name}.py", NUMBA_CACHE_DIR="", **places) for name in "ab"]
