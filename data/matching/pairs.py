@@ -232,4 +232,6 @@ def _either(
         return trait_columns(trait, trait)
     if trait is None and female is not None and male is not None:
         return trait_columns(female, male)
-    raise InputError("Give trait=, or else both female_trait= and male_trait=.")
+    raise InputError(
+        "Name the column of measurements with trait=, or one for each sex with female_trait= and male_trait=."
+    )

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ...data.errors import InputError
-from ...inference.matching import goodness_of_fit, quantities
+from ...inference.matching import goodness_of_fit, membership, quantities
 from ...inference.matching.maximum import NO_MAXIMUM
 from ...inference.matching.reported import parameters_of
 from ...inference.results import Estimate, Fit
@@ -17,10 +17,12 @@ from .statistics import RIVALS, statistics
 MISFIT_LEVEL = 0.01
 # In SDs. Closer than this, one pair in fifteen or more lies nearer to the wrong class.
 LEAST_SEPARATION = 3.0
+# In pairs and singles.
+LEAST_CLASS = 5
 
 OVERLAP = (
-    "Two classes overlap, so they may be no more than skew or a few outliers. Try fewer classes, "
-    "or the trait's logarithm; another trait that parts the subpopulations would help."
+    "The classes overlap or one is tiny, so they may be no more than skew or a few outliers. Try "
+    "fewer classes, or the trait's logarithm. A second trait that parts them would help."
 )
 
 
@@ -42,6 +44,8 @@ def checks(result: Fit | Estimate, seed: int) -> list[Check]:
         found.append(
             Check("separation of classes (SDs)", apart, apart >= LEAST_SEPARATION, OVERLAP)
         )
+        fewest = membership(result).sum().min()
+        found.append(Check("size of the smallest class", fewest, fewest >= LEAST_CLASS, OVERLAP))
         found.append(Check("starts that agree", agreeing, agreeing > 1, again))
     predictive = predictive_checks(statistics(result, seed))
     with suppress(InputError):  # Where there is nothing to test.

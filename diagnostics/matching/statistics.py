@@ -186,8 +186,10 @@ def _of_trials(
         yield f"spread of {name} in matings", np.sqrt(among_mated(z**2) - mean**2), advice, "both"
     if result.model.pooling == "shared" and data.n_groups > 1:
         z = groups.centred((female - male)[None])
-        for name, values in (("best difference", z), ("strength", groups.centred(z**2))):
-            spread = _unevenness(groups, groups.centred(mated[..., None]) * values)
+        matings = groups.sum(mated[..., None])
+        for name, values in (("best difference", z), ("strength", z**2)):
+            means = groups.sum(mated[..., None] * values) / np.maximum(matings, 1)
+            spread = (matings * (means - among_mated(values[0])[:, None]) ** 2).sum(axis=1)
             yield f"differences among groups in {name}", spread, VARYING, "upper"
 
 

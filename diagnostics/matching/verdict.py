@@ -202,7 +202,7 @@ def _caveats(study: Study, lead: str, is_found: bool, do_overlap: bool) -> Itera
     results, model = study.results, study.results[lead].model
     best = lead if study.comparison is None else str(study.comparison.index[0])
     if model.classes > 1:
-        doubt = ", though they overlap and may be no more than skew" * do_overlap
+        doubt = ", though these may be no more than skew or outliers" * do_overlap
         yield f"The sample behaves as {model.classes} subpopulations that mate among themselves{doubt}."
         for name, result in results.items():
             p_value = evidence(result) if result.model == Matching() and not is_found else None

@@ -44,8 +44,9 @@ class Coordinates:
         self.layout, self.has_prior, self._plain, self._relative = layout, prior, plain, relative
         self._slots = np.zeros((layout.size, 2))
         self._slots[:, 0] = -1
-        self._rules = np.zeros((layout.units + 1, layout.traits, 6))
-        self._pull = summaries.paired_share(layout)
+        self._rules = np.zeros((layout.units + 1, layout.traits, k.RULE_COLUMNS))
+        self._narrowing = summaries.narrowing(layout)
+        self._pull = summaries.pull(layout, self._narrowing)
         self._guide = (
             summaries.guide(layout) if prior else np.zeros((layout.cells, layout.traits, 4))
         )
@@ -169,6 +170,7 @@ class Coordinates:
                 centre,
                 precision,
             )
+            rule[k.PULL] = self._pull[layout.groups_of(scalar.row), :, scalar.trait].mean()
             self._link(scalar, k.IDENTITY, 0.0, 1.0, 0.0)
         else:
             self._link(scalar, k.IDENTITY, 0.0, step, start)
@@ -204,8 +206,8 @@ class Coordinates:
         variances, counts = layout.variance[groups, trait], u.count[groups]
         variance, count = float(variances.sum()) / len(variances), float(counts.sum())
         if role == "alpha":
-            kept = (float(u.squares[groups, trait].sum()) / variance + 1) / count
-            return max(1 / kept - 1, 0.05) / (2 * variance), 1 / variance
+            narrowing = float(counts @ self._narrowing[groups, trait]) / count
+            return (narrowing - 1) / (2 * variance), 1 / variance
         if scalar.name == "slope":
             return 0.0, variance**-0.5
         return float(counts @ u.mean[groups, trait]) / count, variance**0.5

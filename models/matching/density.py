@@ -61,7 +61,7 @@ class Density(Coordinates):
 def bare_likelihood(layout: Layout) -> np.ndarray:
     """A buffer for the log-likelihood alone, with every one of the kernel's values a coordinate."""
     size, cells, traits = layout.size, layout.cells, layout.traits
-    rules = np.zeros((layout.units + 1, traits, 6))
+    rules = np.zeros((layout.units + 1, traits, k.RULE_COLUMNS))
     rules[..., k.OFFSET_FORM] = k.SLOPE if layout.model.offset == "slope" else k.PLAIN
     problem = k.Problem(
         *(False, True, False, layout.is_trials, False, layout.model.classes, layout.weights),

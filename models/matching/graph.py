@@ -9,8 +9,7 @@ import pytensor.tensor as pt
 
 from ...data.matching.measured import SEXES
 from .density import bare_likelihood
-from .kernel.arrays import CONCENTRATION
-from .kernel.preferences import OFFSET_SD
+from .kernel.arrays import CONCENTRATION, OFFSET_SD
 from .layout import Layout, Scalar
 from .likelihood_op import LogLikelihood
 from .prior_forms import shape_of

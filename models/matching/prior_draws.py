@@ -4,8 +4,7 @@ import numpy as np
 
 from ...data.errors import InputError
 from ..priors import Prior
-from .kernel.arrays import CONCENTRATION
-from .kernel.preferences import OFFSET_SD
+from .kernel.arrays import CONCENTRATION, OFFSET_SD
 from .layout import Layout, Scalar
 from .specs import is_fixed
 

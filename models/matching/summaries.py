@@ -37,13 +37,25 @@ def rows(layout: Layout) -> np.ndarray:
     return np.column_stack([kind, (table / layout.unit).reshape(len(kind), -1)])
 
 
-def paired_share(layout: Layout) -> np.ndarray:
-    """The [cell, sex, trait] share of the individuals measured who are in pairs."""
-    share = np.zeros((layout.cells, 2, layout.traits))
+def narrowing(layout: Layout) -> np.ndarray:
+    """A rough [group, trait] 1 + 2αV: how many times less u varies in pairs than at random."""
+    u = layout.judged
+    return np.maximum(u.count[:, None] / (u.squares / layout.variance + 1), 1.05)
+
+
+def pull(layout: Layout, narrowed: np.ndarray) -> np.ndarray:
+    """[cell, sex, trait]: the share of the sex that is paired, damped where preference is strong.
+
+    With that weight, the kernel's raw means are those of the individuals measured.
+    """
+    table = np.zeros((layout.cells, 2, layout.traits))
     if not layout.is_trials:
-        for s, sex in enumerate(layout.sample.sexes):
-            share[:, s] = (layout.judged.count / sex.count)[:, None]
-    return share
+        paired = np.array([layout.judged.count / sex.count for sex in layout.sample.sexes]).T[
+            ..., None
+        ]
+        single = layout.weights**2 @ ((1 - paired) * layout.sd**2) / layout.variance
+        table[:] = paired / (1 + (narrowed - 1) * single)[:, None]
+    return table
 
 
 def guide(layout: Layout) -> np.ndarray:

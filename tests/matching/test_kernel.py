@@ -168,4 +168,6 @@ def test_a_tabulated_prior_is_the_distribution_that_it_names(prior, reference):
         / (at(posterior, standard * 1.000001) - at(posterior, standard * 0.999999))[:, 0]
     )
     found = posterior(at(posterior, standard))[0] - likelihood(at(likelihood, standard))[0]
-    assert np.ptp(found - np.log(jacobian) - reference.logpdf(alphas)) < 1e-5
+    # A cubic cannot follow a kink: there the error is up to the nodes' spacing, 0.0035 SDs.
+    error = 0.0035 if prior.name == "Laplace" else 1e-5
+    assert np.ptp(found - np.log(jacobian) - reference.logpdf(alphas)) < error

@@ -22,10 +22,13 @@ SLOPE, STANDARDISED = 1, 2
 # The forms of a prior on one value.
 NORMAL, LOG_NORMAL, TABULATED = range(3)
 # The columns of `Problem.rules`.
-ALPHA_FORM, OFFSET_FORM, ALPHA_DEFAULT, OFFSET_DEFAULT, PRIOR_CENTRE, PRIOR_PRECISION = range(6)
+ALPHA_FORM, OFFSET_FORM, ALPHA_DEFAULT, OFFSET_DEFAULT = range(4)
+PRIOR_CENTRE, PRIOR_PRECISION, PULL, RULE_COLUMNS = range(4, 8)
 
 # Of the Dirichlet prior on class shares. It keeps a class from emptying.
 CONCENTRATION = 4.0
+# The SD of the default prior on δ, in units of √V.
+OFFSET_SD = 2.0
 
 
 class Problem(NamedTuple):
@@ -44,7 +47,7 @@ class Problem(NamedTuple):
     guide: (
         np.ndarray
     )  # [cell, trait]: the pairs' mean u, the slope there, its precision, u's error.
-    pull: np.ndarray  # [cell, sex, trait]: the share of the sex that is paired.
+    pull: np.ndarray  # [cell, sex, trait]: how far preference moves the raw mean.
     moments: np.ndarray  # [cell, of females, males or the pairs' u]: products of (1, traits).
     rows: np.ndarray  # For classes: kind and traits. For trials: group, outcome and u.
     priors: np.ndarray  # [prior]: slot, form and two numbers.
@@ -99,7 +102,7 @@ def unpack(buffer: np.ndarray) -> Problem:
     rules, cells, traits = int(buffer[3]), int(buffer[4]), int(buffer[5])
     links, at = _cut(buffer, 18, (int(buffer[1]), 3))
     slots, at = _cut(buffer, at, (int(buffer[2]), 2))
-    forms, at = _cut(buffer, at, (rules, traits, 6))
+    forms, at = _cut(buffer, at, (rules, traits, RULE_COLUMNS))
     guide, at = _cut(buffer, at, (cells, traits, 4))
     pull, at = _cut(buffer, at, (cells, 2, traits))
     moments, at = _cut(buffer, at, (cells, 3, traits + 1, traits + 1))

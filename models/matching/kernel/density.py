@@ -12,9 +12,7 @@ from ....data.digest import digest
 from .arrays import (
     EXP,
     IDENTITY,
-    NORMAL,
     SOFTPLUS,
-    TABULATED,
     Problem,
     Values,
     Work,
@@ -25,7 +23,8 @@ from .arrays import (
 )
 from .likelihood import log_likelihood
 from .populations import covariances, covariances_back, means, means_back, shares, shares_back
-from .preferences import default_priors, preferences, preferences_back
+from .preferences import preferences, preferences_back
+from .priors import default_priors, single_priors
 
 DOUBLES = types.CPointer(types.double)
 # What nutpie takes for a point that the sampler should treat as a divergence.
@@ -113,16 +112,16 @@ def _evaluate(
     covariances(raw.correlation, v.sd, v.correlation, work)
     if p.classes > 1:
         shares(v.shares)
-    preferences(p, raw.preference, v, work.slope)
+    preferences(p, raw, v, work.slope)
     means(p, raw.mean, v, work)
 
     if p.with_likelihood:
         total += log_likelihood(p, v, d, work)
     if p.with_prior:
-        total += default_priors(p, v, d) + _priors(p.priors, p.nodes, flat[1], flat[2])
+        total += default_priors(p, v, d) + single_priors(p.priors, p.nodes, flat[1], flat[2])
 
     total += means_back(p, raw.mean, v, d, work)
-    total += preferences_back(p, raw.preference, v, d, work)
+    total += preferences_back(p, raw, v, d, work)
     if p.classes > 1:
         total += shares_back(v.shares, d.shares, p.with_prior)
     total += covariances_back(p, v, d, work)
@@ -146,31 +145,3 @@ def _link(link: float, x: float) -> tuple[float, float, float]:
     if link == SOFTPLUS:
         return max(x, 0.0) + np.log1p(small), logistic, 1 - logistic
     return logistic, small / (1 + small) ** 2, 1 - 2 * logistic
-
-
-@kernel
-def _priors(priors: np.ndarray, nodes: np.ndarray, values: np.ndarray, d: np.ndarray) -> float:
-    """The priors on single values, without their constants."""
-    total = 0.0
-    for prior in range(len(priors)):
-        slot, form = int(priors[prior, 0]), priors[prior, 1]
-        value, a, b = values[slot], priors[prior, 2], priors[prior, 3]
-        if form == TABULATED:
-            low, high = int(a), int(b) - 1
-            if not nodes[low, 0] <= value <= nodes[high, 0]:
-                return -np.inf
-            while high - low > 1:
-                middle = (low + high) >> 1
-                low, high = (middle, high) if nodes[middle, 0] <= value else (low, middle)
-            width, c = nodes[high, 0] - nodes[low, 0], nodes[low]
-            step = (value - c[0]) / width
-            total += c[1] + step * (c[2] + step * (c[3] + step * c[4]))
-            d[slot] += (c[2] + step * (2 * c[3] + step * 3 * c[4])) / width
-        elif form == NORMAL:
-            total -= ((value - a) / b) ** 2 / 2
-            d[slot] -= (value - a) / b**2
-        else:
-            logarithm = np.log(value)
-            total -= ((logarithm - a) / b) ** 2 / 2 + logarithm
-            d[slot] -= ((logarithm - a) / b**2 + 1) / value
-    return total

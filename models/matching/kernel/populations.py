@@ -88,7 +88,7 @@ def shares_back(values: np.ndarray, d: np.ndarray, with_prior: bool) -> float:
 
 @kernel
 def means(p: Problem, raw: np.ndarray, v: Values, work: Work) -> None:
-    """The raw mean is that of the individuals measured, which the data fix whatever the rule.
+    """The raw mean is nearly that of the individuals measured, which the data fix for any rule.
 
     Preference has moved the paired ones away from their population's mean. This moves it back.
     """

@@ -1,4 +1,4 @@
-"""From coordinates to α and δ, their default priors, and gradients back.
+"""From coordinates to α and δ, and gradients back.
 
 The data say little of δ where α is small and much where it is large. That funnel would trap a
 sampler, so δ is standardised by a normal approximation to its posterior given α.
@@ -7,13 +7,13 @@ sampler, so δ is standardised by a normal approximation to its posterior given 
 import numpy as np
 
 from .arrays import (
-    ALPHA_DEFAULT,
     ALPHA_FORM,
     NEGATIVE,
-    OFFSET_DEFAULT,
     OFFSET_FORM,
+    OFFSET_SD,
     PRIOR_CENTRE,
     PRIOR_PRECISION,
+    PULL,
     RELATIVE,
     SLOPE,
     STANDARDISED,
@@ -22,38 +22,7 @@ from .arrays import (
     Work,
     kernel,
 )
-
-# The SD of the default prior on δ, in units of √V.
-OFFSET_SD = 2.0
-
-
-@kernel
-def _leading(units: int, partial: bool) -> tuple[int, int]:
-    """The rows of `preference` that have priors of their own: each unit's, or the typical one."""
-    return (units, units + 1) if partial else (0, units)
-
-
-@kernel
-def _cells(row: int, units: int, cells: int) -> tuple[int, int]:
-    return (0, cells) if units == 1 or row == units else (row, row + 1)
-
-
-@kernel
-def _variance(w: np.ndarray, sd: np.ndarray, first: int, last: int, trait: int) -> float:
-    """V: the variance of u in random encounters, averaged over some cells."""
-    total = 0.0
-    for cell in range(first, last):
-        total += (w[0] * sd[cell, 0, trait]) ** 2 + (w[1] * sd[cell, 1, trait]) ** 2
-    return total / (last - first)
-
-
-@kernel
-def _variance_back(
-    w: np.ndarray, sd: np.ndarray, d_sd: np.ndarray, first: int, last: int, trait: int, d: float
-) -> None:
-    for cell in range(first, last):
-        for sex in range(2):
-            d_sd[cell, sex, trait] += d * 2 * w[sex] ** 2 * sd[cell, sex, trait] / (last - first)
+from .averages import cells_of, leading, mean_back, mean_of, variance_back, variance_of
 
 
 @kernel
@@ -100,28 +69,31 @@ def _offset(
 
 
 @kernel
-def _prior_precision(given: float, alpha: float, variance: float, spread: float) -> float:
-    """That of δ about the pairs' mean u, which preference has drawn towards δ."""
-    if given > 0:
-        return given
-    return 1 / (OFFSET_SD**2 * variance / (1 + 2 * alpha * variance) ** 2 + spread)
+def _prior(
+    rule: np.ndarray, u: float, alpha: float, variance: float, spread: float
+) -> tuple[float, float]:
+    """The centre and precision of δ's prior, given the raw mean u, which preference draws near δ."""
+    if rule[PRIOR_PRECISION] > 0:
+        return rule[PRIOR_CENTRE], rule[PRIOR_PRECISION]
+    return u, 1 / (OFFSET_SD**2 * variance / (1 + 2 * alpha * variance * rule[PULL]) ** 2 + spread)
 
 
 @kernel
-def preferences(p: Problem, raw: np.ndarray, v: Values, slope: np.ndarray) -> None:
-    units, out = len(slope), v.preference
+def preferences(p: Problem, linked: Values, v: Values, slope: np.ndarray) -> None:
+    units, raw, out = len(slope), linked.preference, v.preference
     for t in range(out.shape[1]):
         spread = raw[units + 1, t, 1] ** 2
-        for row in range(*_leading(units, p.partial)):
-            first, last = _cells(row, units, len(v.sd))
-            rule, variance = p.rules[row, t], _variance(p.weights, v.sd, first, last, t)
+        for row in range(*leading(units, p.partial)):
+            first, last = cells_of(row, units, len(v.sd))
+            rule, variance = p.rules[row, t], variance_of(p.weights, v.sd, first, last, t)
             if rule[ALPHA_FORM] == RELATIVE:
                 out[row, t, 0] /= variance
             elif rule[ALPHA_FORM] == NEGATIVE:
                 out[row, t, 0] /= -1 - 2 * raw[row, t, 0] * variance
             if rule[OFFSET_FORM] == STANDARDISED:
-                z, alpha, centre = raw[row, t, 1], out[row, t, 0], rule[PRIOR_CENTRE]
-                prior = _prior_precision(rule[PRIOR_PRECISION], alpha, variance, spread)
+                z, alpha = raw[row, t, 1], out[row, t, 0]
+                u = mean_of(p.weights, linked.mean, first, last, t)
+                centre, prior = _prior(rule, u, alpha, variance, spread)
                 out[row, t, 1] = _offset(
                     p.guide, first, last, t, z, alpha, spread, centre, prior, 0.0
                 )[0]
@@ -139,8 +111,9 @@ def preferences(p: Problem, raw: np.ndarray, v: Values, slope: np.ndarray) -> No
 
 
 @kernel
-def preferences_back(p: Problem, raw: np.ndarray, v: Values, d: Values, work: Work) -> float:
-    units, out, g, total = len(work.slope), v.preference, d.preference, 0.0
+def preferences_back(p: Problem, linked: Values, v: Values, d: Values, work: Work) -> float:
+    units, total = len(work.slope), 0.0
+    raw, out, g = linked.preference, v.preference, d.preference
     for t in range(out.shape[1]):
         spread, d_spread = raw[units + 1, t, 1] ** 2, 0.0
         for row in range(units):
@@ -155,18 +128,8 @@ def preferences_back(p: Problem, raw: np.ndarray, v: Values, d: Values, work: Wo
             if spread > 0:
                 z, centre = raw[row, t, 1], out[units, t, 1]
                 score = (out[row, t, 1] - centre) / spread
-                back = _offset(
-                    p.guide,
-                    row,
-                    row + 1,
-                    t,
-                    z,
-                    alpha,
-                    0.0,
-                    centre,
-                    1 / spread,
-                    g[row, t, 1] - score,
-                )
+                d_own, prior = g[row, t, 1] - score, 1 / spread
+                back = _offset(p.guide, row, row + 1, t, z, alpha, 0.0, centre, prior, d_own)
                 total += back[1] - (score**2 * spread + np.log(spread)) / 2
                 d_spread += (score**2 - 1 / spread) / 2 - back[6] / spread**2
                 g[row, t, 1] = back[2]
@@ -177,13 +140,13 @@ def preferences_back(p: Problem, raw: np.ndarray, v: Values, d: Values, work: Wo
             g[units, t, 0] += g[row, t, 0] * np.exp(raw[units + 1, t, 0] * z)
             g[units + 1, t, 0] += d_log * z
             g[row, t, 0] = d_log * raw[units + 1, t, 0] - z
-        for row in range(*_leading(units, p.partial)):
-            first, last = _cells(row, units, len(v.sd))
-            rule, variance = p.rules[row, t], _variance(p.weights, v.sd, first, last, t)
+        for row in range(*leading(units, p.partial)):
+            first, last = cells_of(row, units, len(v.sd))
+            rule, variance = p.rules[row, t], variance_of(p.weights, v.sd, first, last, t)
             alpha, d_variance = out[row, t, 0], 0.0
             if rule[OFFSET_FORM] == STANDARDISED:
-                z, centre = raw[row, t, 1], rule[PRIOR_CENTRE]
-                prior = _prior_precision(rule[PRIOR_PRECISION], alpha, variance, spread)
+                z, u = raw[row, t, 1], mean_of(p.weights, linked.mean, first, last, t)
+                centre, prior = _prior(rule, u, alpha, variance, spread)
                 back = _offset(
                     p.guide, first, last, t, z, alpha, spread, centre, prior, g[row, t, 1]
                 )
@@ -192,10 +155,11 @@ def preferences_back(p: Problem, raw: np.ndarray, v: Values, d: Values, work: Wo
                 g[row, t, 0] += back[3]
                 d_spread += back[4]
                 if rule[PRIOR_PRECISION] == 0:
-                    d_width, k = -back[6] * prior**2, 1 + 2 * alpha * variance
+                    d_width, k = -back[6] * prior**2, 1 + 2 * alpha * variance * rule[PULL]
+                    mean_back(p.weights, d.mean, first, last, t, back[5])
                     d_spread += d_width
                     d_variance += d_width * OFFSET_SD**2 * (2 - k) / k**3
-                    g[row, t, 0] -= d_width * OFFSET_SD**2 * 4 * variance**2 / k**3
+                    g[row, t, 0] -= d_width * OFFSET_SD**2 * 4 * variance**2 * rule[PULL] / k**3
             if rule[ALPHA_FORM] == RELATIVE:
                 d_variance -= g[row, t, 0] * alpha / variance
                 g[row, t, 0] /= variance
@@ -204,39 +168,6 @@ def preferences_back(p: Problem, raw: np.ndarray, v: Values, d: Values, work: Wo
                 total -= 2 * np.log(k)
                 d_variance += g[row, t, 0] * 2 * alpha**2 + 4 * alpha
                 g[row, t, 0] = -g[row, t, 0] / k**2 - 4 * variance / k
-            _variance_back(p.weights, v.sd, d.sd, first, last, t, d_variance)
+            variance_back(p.weights, v.sd, d.sd, first, last, t, d_variance)
         g[units + 1, t, 1] += d_spread * 2 * raw[units + 1, t, 1]
-    return total
-
-
-@kernel
-def default_priors(p: Problem, v: Values, d: Values) -> float:
-    """Priors that are free of units, since they are relative to the populations."""
-    units, w, total = len(p.rules) - 1, p.weights, 0.0
-    for t in range(v.sd.shape[2]):
-        for row in range(*_leading(units, p.partial)):
-            first, last = _cells(row, units, len(v.sd))
-            rule, variance = p.rules[row, t], _variance(w, v.sd, first, last, t)
-            alpha, offset, d_variance = v.preference[row, t, 0], v.preference[row, t, 1], 0.0
-            if rule[ALPHA_DEFAULT]:  # αV/(1 + αV) is uniform; or −2αV is, if α is negative.
-                k = 1 + max(alpha, 0.0) * variance
-                total += np.log(variance / k**2)
-                d_variance += 1 / variance - 2 * max(alpha, 0.0) / k
-                d.preference[row, t, 0] -= 2 * variance / k * (rule[ALPHA_FORM] != NEGATIVE)
-            if rule[OFFSET_DEFAULT] and rule[OFFSET_FORM] == SLOPE:  # slope·√V is standard normal.
-                total += (np.log(variance) - offset**2 * variance) / 2
-                d_variance += (1 / variance - offset**2) / 2
-                d.preference[row, t, 1] -= offset * variance
-            elif rule[OFFSET_DEFAULT]:  # δ is normal about the populations' mean u.
-                gap = offset
-                for cell in range(first, last):
-                    gap -= (w[0] * v.mean[cell, 0, t] + w[1] * v.mean[cell, 1, t]) / (last - first)
-                score = gap / (OFFSET_SD**2 * variance)
-                total -= (gap * score + np.log(variance)) / 2
-                d_variance += (gap * score - 1) / (2 * variance)
-                d.preference[row, t, 1] -= score
-                for cell in range(first, last):
-                    for sex in range(2):
-                        d.mean[cell, sex, t] += w[sex] * score / (last - first)
-            _variance_back(w, v.sd, d.sd, first, last, t, d_variance)
     return total
