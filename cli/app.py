@@ -15,7 +15,7 @@ from .screening import screening
 KEYWORDS = (
     "encoding|decimal|female_code|one_sided|repeats|same_sex|scale|ideals|traits|group|classes"
     "|draws|tune|chains|target_accept|trials|weights|chooser|partner_ratings|person|pooling"
-    "|female_trait|male_trait"
+    "|trait|female_trait|male_trait"
 )
 
 app = Typer(
