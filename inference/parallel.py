@@ -5,7 +5,7 @@ takes its seed from its argument, and so gives one answer wherever and however o
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from typing import Any
@@ -61,7 +61,7 @@ def run_tasks(
 
 def _finished(
     function: Callable[[Any], Any], arguments: dict[int, Any], cores: int
-) -> Iterator[tuple[int, Any]]:
+) -> Generator[tuple[int, Any], None, None]:
     """Each task's index and result, as it ends. Closing this stops the workers."""
     if not arguments:
         return

@@ -16,6 +16,7 @@ def show(title, table, digits=2):
     print("|" + "---|" * len(table.columns))
     for row in table.itertuples(index=False):
         cells = [f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row]
+        cells = ["–" if cell == "nan" else cell for cell in cells]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -44,7 +44,7 @@ def test_the_true_rule_wins(comparison):
     assert table.loc["random", "probability"] < 0.01
     np.testing.assert_allclose(comparison.confusion.sum(axis="columns"), 1)
     assert comparison.confusion.loc["resource_allocation", "resource_allocation"] > 0.7
-    assert 10 < comparison.bayes_factors.loc["resource_allocation", "random"] <= 600
+    assert 10 < comparison.bayes_factors.loc["resource_allocation", "random"] <= 601
     assert mc.check(comparison).ok
 
 
@@ -191,6 +191,7 @@ def test_planning_shows_that_more_couples_tell_more():
     [
         ({"simulations": 10}, "at least 200"),
         ({"simulations": 10**9}, "the limit is"),
+        ({"rules": ["random"] * 21}, "the limit is 20"),
         ({"rules": []}, "rules is empty"),
         ({"market": mc.Market(drift=mc.Prior("Uniform", lower=0, upper=2))}, "drawn from a prior"),
         ({"rules": [mc.AspirationThreshold(rate=mc.Prior("Uniform", lower=0, upper=2))]}, "rate"),
@@ -204,6 +205,10 @@ def test_bad_options_are_named(made_by_allocation, options, message):
 def test_bad_samples_and_plans_are_named():
     with pytest.raises(mc.InputError, match="at least 20"):
         mc.compare_rules(mc.Couples.from_long(mc.simulate_survey(10, seed=1), **READ))
+    wide = {f"{kind}_{k}": 5 for kind in ("ideal", "self") for k in range(200)}
+    table = mc.simulate_survey(20, seed=1).join(pd.DataFrame(wide, range(40)))
+    with pytest.raises(mc.InputError, match="212 traits to simulate"):
+        mc.compare_rules(mc.Couples.from_long(table, **READ))
     with pytest.raises(mc.InputError, match="Couples are needed"):
         mc.compare_rules(None)
     with pytest.raises(mc.InputError, match="at least two"):

@@ -1,10 +1,13 @@
 """What a comparison of rules found, in plain words."""
 
+from typing import Any
+
 from ....data.errors import listed
 from ....inference.couples.study.results import LEAST_FIT_P, ProofOfConcept, RuleComparison
 from ....inference.results import Fit
 from ...parts import Answer, Study
-from .checking import misses
+from ..words import spoken
+from .checking import misses, statistics
 
 CLEAR = 0.9
 LIKELY = 0.6
@@ -19,33 +22,25 @@ AFTERMATH = {
 
 def answer(study: Study) -> Answer:
     """The answer of a study's comparison, or else of its first result that is described here."""
-    for kind, describe in ((RuleComparison, _compared), (Fit, _fitted), (ProofOfConcept, _proved)):
+    kinds: dict[type, Any] = {RuleComparison: _compared, Fit: _fitted, ProofOfConcept: _proved}
+    for kind, describe in kinds.items():
         for name, result in study.results.items():
             if isinstance(result, kind):
-                headline, *paragraphs = filter(None, describe(result))  # pyright: ignore
+                headline, *paragraphs = filter(None, describe(result))
                 return Answer(headline, tuple(paragraphs), name)
     raise ValueError("The study holds no result of a simulated comparison.")
 
 
-def in_words(rule: object) -> str:
-    """A rule's name as prose. The names that users choose stay as they are."""
-    usual = {
-        "random": "random pairing",
-        "kalick_hamilton": "Kalick-Hamilton",
-        "aspiration_threshold": "the aspiration threshold",
-        "gale_shapley": "Gale-Shapley",
-        "resource_allocation": "resource allocation",
-        "bandit_search": "bandit search",
-    }
-    return usual.get(str(rule), str(rule))
-
-
 def _compared(result: RuleComparison) -> list[str]:
-    table, best = result.table, result.best
+    table: Any = result.table
+    best = result.best
     if best is None:
         return [
             "None of these pairing rules could have made your couples.",
-            *(f"For {in_words(rule)}: {_missed(fit)}" for rule, fit in _nearest(result)),
+            *(
+                f"{spoken(rule, opens=True)} is among the nearest. {_missed(fit)}"
+                for rule, fit in _nearest(result)
+            ),
             "No rule is named as the winner, since the least wrong of them may still be far off. "
             "That holds for their ranking by accuracy too.",
         ]
@@ -53,7 +48,9 @@ def _compared(result: RuleComparison) -> list[str]:
         headline, *rest = _fitted(result.fits[best])
         return [headline, "It was the only rule, so its probability of 1 says nothing.", *rest]
     shares = table["probability"].sort_values(ascending=False)
-    running = [f"{in_words(r)} ({_percent(p)})" for r, p in shares.items() if p >= IN_THE_RUNNING]
+    running = [
+        f"{spoken(str(r))} ({_percent(p)})" for r, p in shares.items() if p >= IN_THE_RUNNING
+    ]
     if table.at[best, "fit_p"] < LEAST_FIT_P:
         headline = "No rule is a safe choice: the most probable one does not fit your couples."
     elif shares[best] >= LIKELY:
@@ -61,15 +58,15 @@ def _compared(result: RuleComparison) -> list[str]:
         headline = f"Of these rules, your couples {strength} {running[0]}."
     else:
         headline = f"Your couples do not single out a rule{': ' * bool(running)}{listed(running)}."
-    failing = [in_words(rule) for rule in table.index[table["fit_p"] < LEAST_FIT_P]]
+    failing = [spoken(rule) for rule in table.index[table["fit_p"] < LEAST_FIT_P]]
     hits = result.confusion.to_numpy().diagonal().mean()
-    accurate = table["accuracy"].idxmax()
+    accurate = str(table["accuracy"].idxmax())
     return [
         headline,
         "A percentage is the probability that a rule made the couples, if one of these did. In "
         f"simulated studies of this size, the true rule came first {hits:.0%} of the time."
         + (f" Your couples do not fit {listed(failing)}." if failing else ""),
-        f"The rule that restores most couples is {in_words(accurate)} "
+        f"The rule that restores most couples is {spoken(accurate)} "
         f"({table.at[accurate, 'accuracy']:.0%})."
         + (
             " Restoring couples is not the same as having made them: a rule can score well on "
@@ -77,7 +74,7 @@ def _compared(result: RuleComparison) -> list[str]:
             if accurate != best
             else ""
         ),
-        _aftermath(result.fits[best], f"Under {in_words(best)}"),
+        _aftermath(result.fits[best], f"Under {spoken(best)}"),
     ]
 
 
@@ -87,17 +84,21 @@ def _nearest(result: RuleComparison) -> list[tuple[str, Fit]]:
 
 
 def _missed(fit: Fit) -> str:
-    gaps = misses(fit)
-    if gaps.empty:
-        return "no one summary is out of reach, but it does not give them together."
-    worst = [f"{name} ({'higher' if gap > 0 else 'lower'})" for name, gap in gaps.head(3).items()]
-    return f"your couples differ most in {'; '.join(worst)}."
+    found = {statistic.name: statistic for statistic in statistics(fit)}
+    worst = [
+        f"the {name} ({found[name].observed:.2g} in your couples, about "
+        f"{found[name].replicated.mean():.2g} in its own)"
+        for name in map(str, misses(fit).index[:2])
+    ]
+    if not worst:
+        return "It can give each summary of your couples, but not all of them together."
+    return f"It misses {listed(worst)}."
 
 
 def _fitted(fit: Fit) -> list[str]:
     rule = repr(fit.model.rule).partition("(")[0]
     if fit.details["fit_p"] < LEAST_FIT_P:
-        return [f"{rule} could not have made your couples.", f"Against this rule, {_missed(fit)}"]
+        return [f"{rule} could not have made your couples.", _missed(fit)]
     return [
         f"{rule} could have made your couples.",
         "Other rules may do so too. The estimates are approximate, and assume this rule.",
@@ -117,8 +118,8 @@ def _aftermath(fit: Fit, opening: str) -> str:
 
 def _proved(result: ProofOfConcept) -> list[str]:
     wins = result.summary().iloc[:, -1]
-    found = [in_words(rule) for rule in wins.index[wins >= 0.8]]
-    missed = [f"{in_words(rule)} ({share:.0%})" for rule, share in wins[wins < 0.8].items()]
+    found = [spoken(rule) for rule in wins.index[wins >= 0.8]]
+    missed = [f"{spoken(str(rule))} ({share:.0%})" for rule, share in wins[wins < 0.8].items()]
     return [
         f"With {wins.name:,} simulated couples, restoring them finds the true rule in "
         f"{len(found)} of {len(wins)} worlds.",

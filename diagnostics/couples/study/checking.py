@@ -4,19 +4,16 @@ import math
 
 import pandas as pd
 
+from ....data.errors import listed
 from ....inference.couples.study.neighbours import COVERAGE_LEVEL
 from ....inference.couples.study.results import LEAST_FIT_P, ProofOfConcept, RuleComparison
 from ....inference.results import Fit
+from ....models.couples.market import UNCERTAIN, Market
 from ...checks import Check, Statistic, predictive_checks
 
 HIGHEST_CALIBRATION_ERROR = 0.05
 HIGHEST_MONTE_CARLO_ERROR = 0.15
 LEAST_FAMILIARITY = 0.005
-
-MISFIT = (
-    "Your couples differ from those that it makes. Widen the market's priors, as "
-    "Market.uncertain() does, or add other rules."
-)
 
 
 def checks(result: RuleComparison | ProofOfConcept | Fit, seed: int) -> list[Check]:
@@ -30,7 +27,7 @@ def statistics(fit: Fit) -> list[Statistic]:
     """Each summary of the couples, beside its values in the simulated studies most like them."""
     observed = fit.idata["observed_data"]["summaries"]
     replicated = fit.idata["posterior_predictive"]["summaries"]
-    advice = f"The rule does not reproduce this. {MISFIT}"
+    advice = f"The rule does not reproduce this. {_remedy(fit.model.market)}"
     return [
         Statistic(name, value, replicated.sel(summary=name).to_numpy().ravel(), advice)
         for name, value in observed.to_series().rename(str).to_dict().items()
@@ -50,21 +47,21 @@ def misses(fit: Fit) -> pd.Series:
 
 
 def _comparison_checks(result: RuleComparison) -> list[Check]:
-    fit_p = result.table["fit_p"]
-    advice = f"No rule could have made these couples. {MISFIT.replace('it makes', 'they make')}"
-    found = [Check("some rule fits (p)", float(fit_p.max()), result.adequate, advice)]
+    fit_p = result.table["fit_p"].to_dict()
+    advice = f"No rule could have made these couples. {_remedy(result.market)}"
+    found = [Check("some rule fits (p)", max(fit_p.values()), result.adequate, advice)]
     if result.best is None:
         return found
     more = f"Compare again with simulations={4 * result.simulations}."
-    of_best = float(fit_p[result.best])
-    error = float(result.table["mc_error"].max())
+    of_best = fit_p[result.best]
+    error = max(result.table["mc_error"])
     return [
         *found,
         Check(
             "the most probable rule fits (p)",
             of_best,
             of_best >= LEAST_FIT_P,
-            f"The most probable rule is not one of those that fit. {MISFIT}",
+            f"The most probable rule is not one of those that fit. {_remedy(result.market)}",
         ),
         Check(
             "the classifier has seen studies like yours (p)",
@@ -90,7 +87,8 @@ def _comparison_checks(result: RuleComparison) -> list[Check]:
 
 def _fit_checks(fit: Fit) -> list[Check]:
     fit_p, coverage = fit.details["fit_p"], fit.details["coverage"]
-    found = [Check("the rule fits (p)", fit_p, fit_p >= LEAST_FIT_P, MISFIT)]
+    advice = f"The rule could not have made these couples. {_remedy(fit.model.market)}"
+    found = [Check("the rule fits (p)", fit_p, fit_p >= LEAST_FIT_P, advice)]
     if coverage:
         worst = min(coverage, key=coverage.get)
         error = math.sqrt(COVERAGE_LEVEL * (1 - COVERAGE_LEVEL) / fit.details["pools"])
@@ -104,3 +102,10 @@ def _fit_checks(fit: Fit) -> list[Check]:
             )
         )
     return [*found, *predictive_checks(statistics(fit))]
+
+
+def _remedy(market: Market) -> str:
+    fixed = [name for name in UNCERTAIN if name not in market.priors]
+    if fixed:
+        return f"The market's {listed(fixed)} had no prior: try Market.uncertain(), or other rules."
+    return "Try wider priors in the market, or rules that value, screen or choose in other ways."

@@ -21,7 +21,7 @@ from ...figures import (
     wrapped,
 )
 from ...parts import Plot
-from .answers import in_words
+from ..words import spoken
 from .checking import statistics
 
 
@@ -57,8 +57,8 @@ def plots(result: RuleComparison | ProofOfConcept | Fit) -> dict[str, Plot]:
             partial(_confusion, result.confusion, "most probable rule"),
         ),
     }
-    shown = result.best or str(result.table["fit_p"].idxmax())
-    return found | (_fit_plots(result.fits[shown], in_words(shown)) if result.adequate else {})
+    best = result.best
+    return found if best is None else found | _fit_plots(result.fits[best], spoken(best))
 
 
 def _fit_plots(fit: Fit, rule: str) -> dict[str, Plot]:
@@ -84,7 +84,7 @@ def _posterior(fit: Fit) -> Figure:
 
 
 def _rules(result: RuleComparison) -> Figure:
-    table = result.table[::-1]
+    table = result.table.iloc[::-1]
     figure, (left, right) = panels(2, height=1.1 + 0.45 * len(table), sharey=True)
     places = np.arange(len(table))
     fits = table["fit_p"].to_numpy() >= LEAST_FIT_P
@@ -133,4 +133,4 @@ def _by_sample_size(result: ProofOfConcept) -> Figure:
 
 
 def _label(rule: object, width: int) -> str:
-    return wrapped(in_words(rule).replace("the aspiration", "aspiration"), width)
+    return wrapped(spoken(str(rule)), width)

@@ -1,11 +1,13 @@
 """The tables and the record of a comparison of rules."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from ....inference.couples.study.results import LEAST_FIT_P, ProofOfConcept, RuleComparison
 from ....inference.results import Fit
 from ...parts import Section
-from .answers import in_words
+from ..words import sample_record, spoken
 from .checking import misses, statistics
 
 APPROXIMATE = (
@@ -25,7 +27,7 @@ def sections(result: RuleComparison | ProofOfConcept | Fit) -> list[Section]:
         Section(
             f"Which rule scores best, with {largest:,} couples",
             "A stochastic rule is scored by its best-likely accuracy.",
-            result.confusion(largest),
+            result.confusion(largest).rename(index=spoken, columns=spoken),
         ),
     ]
 
@@ -39,7 +41,11 @@ def record(result: RuleComparison | ProofOfConcept | Fit) -> dict[str, str]:
         samples = result.scores.sizes["sample"]
         return entries | {"Samples of each size": f"{samples:,}", "Runs": f"{result.runs:,}"}
     entries |= {f"Rule {name}": repr(fit.model.rule) for name, fit in result.fits.items()}
-    return entries | {"Simulated studies per rule": f"{result.simulations:,}"}
+    return (
+        sample_record(result.data)
+        | entries
+        | {"Simulated studies per rule": f"{result.simulations:,}"}
+    )
 
 
 def _comparison_sections(result: RuleComparison) -> list[Section]:
@@ -63,20 +69,20 @@ def _comparison_sections(result: RuleComparison) -> list[Section]:
                 "how probable that third is, given your couples: a third if they say nothing "
                 "about it. Rows that they all but rule out are blank."
             )
-            table = result.sensitivity.round(2)
+            table = result.sensitivity.round(2).rename(columns=spoken)
             found.append(Section("How the verdict moves with the market's priors", text, table))
-        title = f"Parameters, under {in_words(result.best)}"
+        title = f"Parameters, under {spoken(result.best)}"
         found.append(_parameters(result.fits[result.best], title))
     return found
 
 
 def _missed(result: RuleComparison) -> Section:
-    gaps = pd.DataFrame({name: misses(fit) for name, fit in result.fits.items()})
+    gaps = pd.DataFrame({spoken(name): misses(fit) for name, fit in result.fits.items()})
     title = "What each rule misses"
     if gaps.empty:
         return Section(title, "No rule misses any one summary of your couples.")
     observed = pd.Series({s.name: s.observed for s in statistics(next(iter(result.fits.values())))})
-    observed = observed[observed.index.isin(gaps.index)].round(3).rename("your couples")
+    observed = observed.loc[observed.index.isin(gaps.index)].round(3).rename("your couples")
     return Section(
         title,
         "How far your couples lie above or below the rule's simulated studies that are most like "
@@ -93,5 +99,5 @@ def _parameters(fit: Fit, title: str) -> Section:
     return Section(title, APPROXIMATE, table)
 
 
-def _parts(parts: dict[str, object]) -> str:
+def _parts(parts: Mapping[str, object]) -> str:
     return "; ".join(f"{name}: {part!r}" for name, part in parts.items())

@@ -22,6 +22,9 @@ from .neighbours import normal_scores
 from .simulations import Simulations
 
 FOLDS = 5
+LOGISTIC: dict[str, Any] = {"C": 0.3, "max_iter": 200}
+CLASSIFIER: dict[str, Any] = {"hidden_layer_sizes": (128, 64), "alpha": 0.2, "batch_size": 256}
+REGRESSOR: dict[str, Any] = {"hidden_layer_sizes": (64, 32), "alpha": 0.3, "batch_size": 64}
 # The learning rate and the epochs of each stage of training.
 STAGES = ((2e-3, 12), (3e-4, 4))
 FURTHEST_SDS = 6
@@ -81,8 +84,12 @@ class Networks:
     held_out_estimates: Sequence[np.ndarray]
 
     def probabilities(self, summaries: np.ndarray) -> np.ndarray:
-        """[fold, study, rule] for new studies."""
-        return softmax([model.evidence(summaries) @ self.weights for model in self.classifiers], -1)
+        """[fold, study, rule] for new studies. None is much below one in the simulations."""
+        found = softmax(
+            [model.evidence(summaries) @ self.weights for model in self.classifiers], -1
+        )
+        rules, simulations, _ = self.held_out.shape
+        return (found * simulations + 1) / (simulations + rules)
 
     def estimates(self, summaries: np.ndarray, rule: int) -> np.ndarray:
         """[study, parameter] normal scores for new studies, given the rule."""
@@ -150,17 +157,15 @@ def _train_fold(
         warnings.filterwarnings("error", "Training interrupted")
         if len(known) > 1:
             inputs = classifier.inputs(together)
-            network = MLPClassifier((128, 64), alpha=0.2, batch_size=256, **options)
-            classifier.parts.append(LogisticRegression(C=0.3, max_iter=200).fit(inputs, labels))
+            network = MLPClassifier(**CLASSIFIER, **options)
+            classifier.parts.append(LogisticRegression(**LOGISTIC).fit(inputs, labels))
             classifier.parts.append(_trained(network, inputs, labels))
         for model, own, scores in zip(regressions, known, targets, strict=True):
             inputs, wanted = model.inputs(own), scores[folds != fold].astype(np.float32)
             if wanted.size:
                 model.parts.append(_ridge(inputs, wanted, aside))
                 rest = (wanted - model.estimates(own)).squeeze().astype(np.float32)
-                network = MLPRegressor(
-                    hidden_layer_sizes=(64, 32), alpha=0.3, batch_size=64, **options
-                )
+                network = MLPRegressor(**REGRESSOR, **options)
                 model.parts.append(_trained(network, inputs, rest))
     return classifier, regressions
 
@@ -173,7 +178,8 @@ def _ridge(inputs: np.ndarray, outputs: np.ndarray, aside: np.ndarray) -> Any:
     for penalty in penalties:
         found = Ridge(penalty).fit(inputs[~aside], outputs[~aside]).predict(inputs[aside])
         errors.append(((found.reshape(len(found), -1) - outputs[aside]) ** 2).sum(axis=0))
-    return Ridge(penalties[np.argmin(errors, axis=0)]).fit(inputs, outputs)
+    best: Any = penalties[np.argmin(errors, axis=0)]
+    return Ridge(best).fit(inputs, outputs)
 
 
 def _trained(network: Any, inputs: np.ndarray, outputs: np.ndarray) -> Any:

@@ -25,6 +25,7 @@ from .results import LEAST_FIT_P, RuleComparison, confusion_table
 from .simulations import Design, Simulations, simulate_studies
 
 MOST_COUPLES = 15_000
+MOST_RULES = 20
 
 
 def compare_rules(
@@ -151,7 +152,7 @@ def judge(
         confusion_table(confusion(networks.held_out), names),
         calibration_error(networks.held_out),
         unusual,
-        sensitivity(market, summary["probability"], fits),
+        sensitivity(market, members.mean(axis=0), fits),
         fits,
         len(table.pools),
         couples.rows,
@@ -167,7 +168,9 @@ def familiarity(table: Simulations, observed: np.ndarray) -> np.ndarray:
 
 
 def _candidates(rules: Any) -> dict[str, PairingRule]:
-    return uncertain_rules() if rules is None else named_rules(rules)
+    named = uncertain_rules() if rules is None else named_rules(rules)
+    check_limit("rules to compare by simulation", len(named), MOST_RULES)
+    return named
 
 
 def _accuracy(couples: Couples, rules: Mapping[str, PairingRule], run: Run) -> pd.DataFrame:

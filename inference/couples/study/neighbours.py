@@ -88,7 +88,7 @@ class Reference:
         """For each parameter, how often its interval holds the truth in held-out studies."""
         hits = []
         for study in _spread_out(len(self.pools), MOST_COVERAGE_TRIALS):
-            draws = self.posterior_scores(self.estimates[study], self.pools[study])
+            draws = self.posterior_scores(self.estimates[study], int(self.pools[study]))
             below = (draws < self.scores[study]).mean(axis=0)
             hits.append(abs(below - 0.5) <= COVERAGE_LEVEL / 2)
         return np.mean(hits, axis=0)

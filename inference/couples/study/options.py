@@ -1,8 +1,9 @@
 """The arguments that every simulated study takes."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from ....data.couples import Couples, check_couples
 from ....data.errors import InputError, check_count, check_limit
@@ -15,6 +16,7 @@ from ....simulators.couples.study.example import example_couples
 from ....simulators.couples.study.population import Population
 
 FEWEST_COUPLES = 20
+MOST_TRAITS = 200
 
 
 def sample_like(like: Couples | None) -> Couples:
@@ -26,6 +28,7 @@ def sample_like(like: Couples | None) -> Couples:
             f"There are {like.n_couples} couples, and simulating people like them takes at least "
             f"{FEWEST_COUPLES}."
         )
+    check_limit("traits to simulate", len(like.questionnaire.traits), MOST_TRAITS)
     return like
 
 
@@ -57,8 +60,7 @@ def checked_market(market: Any, default: Market, couples: int) -> Market:
 
 def checked_sizes(couples: Any, least: int, most: int) -> list[int]:
     """One sample size or several, in order."""
-    is_one = isinstance(couples, Integral | str) or not isinstance(couples, Iterable)
-    sizes: list[Any] = [couples] if is_one else list(couples)
+    sizes: list[Any] = list(couples) if np.ndim(couples) == 1 else [couples]
     if not sizes:
         raise InputError("couples is empty. Give at least one sample size.")
     for size in sizes:

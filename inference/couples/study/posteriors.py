@@ -75,13 +75,13 @@ def reference_for(table: Simulations, rule: int, networks: Networks) -> Referenc
     return Reference(parameters, normal_scores(parameters), estimates, table.pools)
 
 
-def sensitivity(market: Market, probabilities: pd.Series, fits: Mapping[str, Fit]) -> pd.DataFrame:
+def sensitivity(market: Market, probabilities: np.ndarray, fits: Mapping[str, Fit]) -> pd.DataFrame:
     """The probabilities with one prior at a time cut to its lowest or highest third.
 
     By Bayes' rule, a rule's probability is multiplied by its posterior probability of that third.
     """
     rows = {}
-    for name, prior in market.priors.items() if probabilities.notna().all() else ():
+    for name, prior in market.priors.items() if np.isfinite(probabilities).all() else ():
         thirds = np.quantile(prior.draw(100_000, np.random.default_rng(0)), [1 / 3, 2 / 3])
         for word, sign, edge in (("below", -1, thirds[0]), ("above", 1, thirds[1])):
             within = [
@@ -90,7 +90,7 @@ def sensitivity(market: Market, probabilities: pd.Series, fits: Mapping[str, Fit
                 else 1 / 3
                 for fit in fits.values()
             ]
-            joint = probabilities.to_numpy() * within
+            joint = probabilities * within
             share = joint.sum()
             shown = joint / share if share >= LEAST_SHARE else joint * np.nan
             rows[f"{name} {word} {float(f'{edge:.2g}'):g}"] = [share, *shown]

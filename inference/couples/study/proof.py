@@ -86,10 +86,12 @@ def score(
     rng: np.random.Generator,
 ) -> tuple[float, float]:
     """A rule's mean and best-likely accuracy on rows of simulated couples."""
-    women, men = (People(*np.hsplit(side, 2)) for side in np.hsplit(study, 2))
+    her_ideals, her_traits, his_ideals, his_traits = np.hsplit(study, 4)
+    women, men = People(her_ideals, her_traits), People(his_ideals, his_traits)
     pair, truth = runner(rule, women, men, questionnaire, rng), np.arange(len(study))
-    accuracy = np.mean([pair(rng) == truth for _ in range(runs if rule.is_stochastic else 1)])
-    return float(accuracy), float(best_likely(accuracy) if rule.is_stochastic else accuracy)
+    restored = [pair(rng) == truth for _ in range(runs if rule.is_stochastic else 1)]
+    accuracy = float(np.mean(restored))
+    return accuracy, float(best_likely(accuracy) if rule.is_stochastic else accuracy)
 
 
 def _score_pool(

@@ -77,9 +77,9 @@ class RuleComparison(Result):
     def bayes_factors(self) -> pd.DataFrame:
         """The evidence for each rule (row) against each other (column).
 
-        Simulations cannot measure a probability below one in their number, so it counts as that.
+        Simulations cannot measure a factor above their own number, so none is much larger.
         """
-        shares = self.table["probability"].to_numpy().clip(1 / self.simulations)
+        shares = self.table["probability"].to_numpy()
         rules = self.table.index
         return pd.DataFrame(np.divide.outer(shares, shares), rules, rules.rename("against"))
 

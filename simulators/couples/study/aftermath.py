@@ -1,6 +1,6 @@
 """What happens to ratings after pairing: ideals drift, and partners' traits converge.
 
-A couple is one row: her ideals, her traits, his ideals, his traits.
+A couple is one row of four blocks: her ideals, her traits, his ideals, his traits.
 
 A survey sees people after drift and halo, so it is the changed ratings that must resemble it. Both
 changes are linear, so the moments that they lead to are known without simulating, and the ratings
@@ -8,13 +8,14 @@ before them are rescaled until those are the moments wanted. Otherwise simulated
 as a narrower spread of ideals, which no real survey can see.
 """
 
-from functools import cache
-
 import numpy as np
 
 from ....models.couples.market import Market
 from .moments import Moments, toward
 
+# The change in each block under complete drift, and under complete halo.
+DRIFT = np.array([[-1, 0, 0, 1], [0, 0, 0, 0], [0, 1, -1, 0], [0, 0, 0, 0]])
+HALO = np.array([[0, 0, 0, 0], [0, -1, 0, 1], [0, 0, 0, 0], [0, 1, 0, -1]]) / 2
 ROUNDS_BEFORE = 6
 ROUNDS_AFTER = 2
 
@@ -22,7 +23,7 @@ ROUNDS_AFTER = 2
 def after_pairing(
     couples: np.ndarray, market: Market, wanted: Moments, rng: np.random.Generator
 ) -> np.ndarray:
-    """The ratings that couples give after chance, drift and halo.
+    """The opinions that couples hold after chance, drift and halo.
 
     Args:
         couples: As the rule paired them.
@@ -30,33 +31,29 @@ def after_pairing(
         wanted: The moments of the pool that they were drawn from, which each sex keeps.
         rng: The source of randomness.
     """
-    chance, drift, halo, concentration = (
-        market.value(name) for name in ("chance", "drift", "halo", "concentration")
-    )
-    half = couples.shape[1] // 2
-    couples = couples.astype(float)
-    by_chance = np.flatnonzero(rng.random(len(couples)) < chance)
+    half, couples = couples.shape[1] // 2, couples.astype(float)
+    by_chance = np.flatnonzero(rng.random(len(couples)) < market.value("chance"))
     couples[by_chance, half:] = couples[np.roll(by_chance, 1), half:]
-    if not drift and not halo:
+    if not market.drift and not market.halo:
         return couples
-
-    drifting, converging, one_sex = _operators(half // 2)
-    average = np.eye(2 * half) + drift * drifting + halo * converging
-    varying = [
-        np.sqrt(share * (1 - share) / (concentration + 1)) * change
-        for share, change in ((drift, drifting), (halo, converging))
-        if share
-    ]
-    covariance = wanted.covariance * np.where(one_sex, 1, 1 - chance)
+    drift, halo, concentration = map(market.value, ("drift", "halo", "concentration"))
+    average = np.eye(4) + drift * DRIFT + halo * HALO
+    varying = sum(
+        share * (1 - share) / (concentration + 1) * np.kron(change, change)
+        for share, change in ((drift, DRIFT), (halo, HALO))
+    )
+    overall, covariance = np.kron(average, average) + varying, wanted.covariance.copy()
+    covariance[:half, half:] *= 1 - market.value("chance")
+    covariance[half:, :half] *= 1 - market.value("chance")
 
     def outcome(start: np.ndarray, stretch: np.ndarray) -> np.ndarray:
-        before = stretch @ covariance @ stretch.T
-        squares = before + np.outer(start, start)
-        return average @ before @ average.T + sum(part @ squares @ part.T for part in varying)
+        """The covariance in the end, from a mean of `start` and ratings stretched so."""
+        spread = _on_pairs_of_blocks(overall, stretch @ covariance @ stretch.T)
+        return spread + _on_pairs_of_blocks(np.asarray(varying), np.outer(start, start))
 
     start, stretch = wanted.mean, np.eye(2 * half)
     for _ in range(ROUNDS_BEFORE):
-        start = start + wanted.mean - average @ start
+        start = start + wanted.mean - _on_blocks(average, start)
         stretch = _by_sex(wanted, outcome(start, stretch)) @ stretch
     # Strong drift may allow no such ratings. What is left is then corrected afterwards.
     reached, rest = outcome(start, stretch), np.eye(2 * half)
@@ -65,8 +62,8 @@ def after_pairing(
 
     before = start + (couples - wanted.mean) @ stretch.T
     drifts, halos = (_shares(mean, concentration, len(couples), rng) for mean in (drift, halo))
-    after = before + drifts * (before @ drifting.T) + halos * (before @ converging.T)
-    return wanted.mean + (after - average @ start) @ rest.T
+    after = before + drifts * _on_blocks(DRIFT, before) + halos * _on_blocks(HALO, before)
+    return wanted.mean + (after - _on_blocks(average, start)) @ rest.T
 
 
 def _shares(mean: float, concentration: float, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -83,10 +80,12 @@ def _by_sex(wanted: Moments, covariance: np.ndarray) -> np.ndarray:
     return steps
 
 
-@cache
-def _operators(traits: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The changes under complete drift and complete halo, and which moments concern one sex."""
-    drifting = np.array([[-1, 0, 0, 1], [0, 0, 0, 0], [0, 1, -1, 0], [0, 0, 0, 0]])
-    converging = np.array([[0, 0, 0, 0], [0, -1, 0, 1], [0, 0, 0, 0], [0, 1, 0, -1]]) / 2
-    one_sex = np.kron(np.eye(2), np.ones((2 * traits, 2 * traits))) > 0
-    return np.kron(drifting, np.eye(traits)), np.kron(converging, np.eye(traits)), one_sex
+def _on_blocks(change: np.ndarray, couples: np.ndarray) -> np.ndarray:
+    return (change @ couples.reshape(*couples.shape[:-1], 4, -1)).reshape(couples.shape)
+
+
+def _on_pairs_of_blocks(change: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """Mix the 16 squares of a covariance matrix, which is far quicker than multiplying it whole."""
+    traits = len(products) // 4
+    squares = products.reshape(4, traits, 4, traits).swapaxes(1, 2).reshape(16, -1)
+    return (change @ squares).reshape(4, 4, traits, traits).swapaxes(1, 2).reshape(products.shape)

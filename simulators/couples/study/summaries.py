@@ -81,7 +81,7 @@ class Summarizer:
     def __call__(self, couples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The summaries of rows of couples: her ideals, her traits, his ideals, his traits."""
         parts = np.array_split(rng.permutation(couples), -(-len(couples) // LARGEST_PART))
-        return sum(self._of_part(part, rng) for part in parts) / np.float64(len(parts))
+        return np.mean([self._of_part(part, rng) for part in parts], axis=0)
 
     def _of_part(self, couples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         count, (her_ideals, her_traits, his_ideals, his_traits) = len(couples), _blocks(couples)
