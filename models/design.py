@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -47,7 +48,7 @@ class Coding:
         """The attribute in each row: a number, or a position in `levels`."""
         if not self.levels:
             return evaluator.numbers(self.factor.argument)
-        codes, seen = _categories(self.factor, evaluator)
+        codes, seen = _categories(self.factor, evaluator, not all(map(_is_number, self.levels)))
         known = {case_key(level): index for index, level in enumerate(self.levels)}
         positions = np.array([known.get(case_key(level), -1) for level in seen], dtype=int)[codes]
         if (positions < 0).any():
@@ -204,9 +205,9 @@ def _terms(codings: Sequence[Sequence[Coding]]) -> tuple[Term, ...]:
 def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
     node = factor.argument
     # A column that is mostly numbers is numbers with a typing slip, which must not become dummies.
-    is_text = isinstance(node, ast.Name) and evaluator.table.share_numeric(node.id) < 0.5
-    if factor.kind == "category" or (factor.kind == "plain" and is_text):
-        levels = _categories(factor, evaluator)[1]
+    numeric = evaluator.table.share_numeric(node.id) if isinstance(node, ast.Name) else 1
+    if factor.kind == "category" or (factor.kind == "plain" and numeric < 0.5):
+        levels = _categories(factor, evaluator, numeric < 1)[1]
         if len(levels) == 1:
             raise _constant(factor.label)
         if factor.base is not None:
@@ -229,15 +230,21 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
     return Coding(factor, shift=shift, mix=mix[:, 1:])
 
 
-def _categories(factor: Factor, evaluator: Evaluator) -> tuple[np.ndarray, list[str]]:
+def _categories(
+    factor: Factor, evaluator: Evaluator, is_text: bool
+) -> tuple[np.ndarray, list[str]]:
     """Each row's position among the sorted labels, and those labels."""
     node = factor.argument
-    if isinstance(node, ast.Name) and evaluator.table.share_numeric(node.id) < 1:
+    if isinstance(node, ast.Name) and is_text:
         codes, labels = _labels(evaluator.table, node.id)
         order = sorted(range(len(labels)), key=lambda i: (str(labels[i]).casefold(), labels[i]))
         return np.argsort(order)[codes], [str(labels[index]) for index in order]
     codes, numbers = pd.factorize(evaluator.numbers(node), sort=True)
     return codes, [str(spelling(number)) for number in numbers]
+
+
+def _is_number(level: str) -> bool:
+    return re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", level) is not None
 
 
 def _labels(table: Table, name: str) -> tuple[np.ndarray, Any]:

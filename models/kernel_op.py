@@ -1,10 +1,7 @@
 """A numba kernel that returns a log-likelihood and its gradient, as a PyTensor operation."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +10,8 @@ from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+
+from .compiling import source_digest
 
 
 class KernelOp(Op):
@@ -50,7 +49,4 @@ class KernelOp(Op):
 
 @register_funcify_default_op_cache_key(KernelOp)
 def _as_numba(op: KernelOp, **_: Any) -> tuple[Any, int]:
-    # PyTensor's cache must not outlive an edit or an upgrade of anything that the kernel calls.
-    folder = Path(inspect.getfile(op.kernel.py_func)).parent
-    source = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return op.kernel, int(hashlib.sha256(source).hexdigest()[:12], 16)
+    return op.kernel, int(source_digest(op.kernel.py_func), 16)

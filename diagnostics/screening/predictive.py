@@ -20,14 +20,14 @@ REPLICATES = 200
 MOST_ROWS = 100_000
 BINS = 8
 # The edges of the bins of calibration, evenly spaced in logits.
-EDGES = 1 / (1 + np.exp(-np.linspace(-5, 5, 14)))
+EDGES = 1 / (1 + np.exp(-np.linspace(-5, 5, 21)))
 
 _last: WeakKeyDictionary[Any, tuple[int, "Replication"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class Replication:
-    """The statistics, and each stage's trials, expected and real passes by bin of predicted chance."""
+    """The statistics, and each stage's trials, expected and real passes by predicted chance."""
 
     statistics: list[Statistic]
     calibration: np.ndarray

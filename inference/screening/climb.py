@@ -1,11 +1,12 @@
 """Climbing to the nearest mode: Newton's steps, and moves of the knots between them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs  # pyright: ignore[reportAttributeAccessIssue]
 
-from ...models.screening.likelihood import NO_GRADIENT, Likelihood
+from ...models.screening.likelihood import NO_GRADIENT, Curvature, Likelihood
 from ...models.screening.priors import Priors
 from .knots import LEAST_GAP, Spline, frame, splines_of
 
@@ -25,9 +26,11 @@ class Climber:
     theta: np.ndarray
     height: float = field(init=False)
     damping: float = field(init=False, default=0.0)
+    curvature: Curvature | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         problem = self.likelihood.problem
+        self.is_costly = problem.work > 10_000
         self.splines = splines_of(problem, self.priors)
         self.is_knot = problem.each_class(problem.layout.kinds == "knot", False)
         self.theta = self.theta.clip(self.priors.low, self.priors.high)
@@ -64,34 +67,46 @@ class Climber:
             theta = self.theta
             held = ((theta <= low) & (gradient <= 0)) | ((theta >= high) & (gradient >= 0))
             free = np.flatnonzero(~held & ~(self._stuck_knots() if with_knots else self.is_knot))
-            curvature = self.likelihood.curvature(theta)
-            known, lost = (
-                matrix[free[:, None], free] for matrix in (curvature.known, curvature.lost)
-            )
-            diagonal = np.diag_indices(len(free))
-            known[diagonal] = known[diagonal] * (1 + 1e-9) + self.priors.precision(theta)[free]
-            for _ in range(14):
-                matrix = known * (1 + self.damping) - lost
-                matrix[diagonal] += 0.1 * self.damping**2 + 1e-10
-                factor, failed = dpotrf(matrix, lower=True, overwrite_a=True)
-                if not failed:
-                    step = dpotrs(factor, gradient[free], lower=True)[0]
-                    if step @ gradient[free] * (1 + self.damping) < tolerance:
-                        self._height(theta)
-                        return
-                    trial, slope = self._stepped(free, step), np.zeros(len(theta))
-                    height = self._height(trial, slope)
-                    if height > self.height:
-                        break
-                self.damping = max(4 * self.damping, 0.01)
+            is_fresh = self.curvature is None
+            self.curvature = self.curvature or self.likelihood.curvature(theta)
+            for step in self._steps(self.curvature, free, gradient[free]):
+                promise = step @ gradient[free] / 2
+                if 2 * promise * (1 + self.damping) < tolerance:
+                    self._height(theta)
+                    return
+                trial, slope = self._stepped(free, step), np.zeros(len(theta))
+                gain = self._height(trial, slope) - self.height
+                if gain > 0 or not is_fresh:
+                    break
             else:
-                self.damping = 0.0
+                self.damping, self.curvature = 0.0, None
                 self._height(theta)
                 return
+            # The curvature costs several gradients, so it is kept while it predicts the gains.
+            if not (self.is_costly and 0.7 < gain / promise < 1.3):
+                self.curvature = None
+            if not gain > 0:
+                self._height(theta)
+                continue
             self.damping = self.damping / 5 if self.damping > 1e-3 else 0.0
-            gain, self.theta, self.height, gradient = height - self.height, trial, height, slope
+            self.theta, self.height, gradient = trial, self.height + gain, slope
             if gain < tolerance and self.damping == 0:
                 return
+
+    def _steps(
+        self, curvature: Curvature, free: np.ndarray, gradient: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """Newton's step, and then ever more damped ones."""
+        known, lost = (matrix[free[:, None], free] for matrix in (curvature.known, curvature.lost))
+        diagonal = np.diag_indices(len(free))
+        known[diagonal] = known[diagonal] * (1 + 1e-9) + self.priors.precision(self.theta)[free]
+        for _ in range(14 if len(free) else 0):
+            matrix = known * (1 + self.damping) - lost
+            matrix[diagonal] += 0.1 * self.damping**2 + 1e-10
+            factor, failed = dpotrf(matrix, lower=True, overwrite_a=True)
+            if not failed:
+                yield dpotrs(factor, gradient, lower=True)[0]
+            self.damping = max(4 * self.damping, 0.01)
 
     def _height(
         self,
@@ -125,7 +140,8 @@ class Climber:
         return stuck
 
     def _move_knots(self) -> None:
-        grids, start = self.likelihood.curvature(self.theta, grids=True).grids, self.theta
+        curvature, start = self.likelihood.curvature(self.theta, grids=True), self.theta
+        grids, before = curvature.grids, self.height
         for spline in self.splines:
             if (self.priors.low[spline.knots] == self.priors.high[spline.knots]).any():
                 continue  # A profile holds one of them.
@@ -133,6 +149,7 @@ class Climber:
                 if self._try_knots(spline, spline.sums(spline.regression(start, grids, caution))):
                     break
         self.height = self._height(self.theta)
+        self.curvature = curvature if self.height - before < 0.01 else None
 
     def _try_knots(self, spline: Spline, sums: np.ndarray) -> bool:
         """Take the regression's best knots and slopes, if the true likelihood agrees."""

@@ -30,6 +30,9 @@ NO_INFORMATION = 1e-3
 CLEAR_BEND = 3.0
 # Past this much work, profiles of every knot would take minutes, and are close to Wald's intervals.
 PROFILE_WORK = 30_000
+ADRIFT = (
+    "This segment ends at a knot that is not located, so its slope has no interval. Use sample."
+)
 
 
 def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
@@ -57,11 +60,20 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
     spread = _jacobian(lambda x: user_values(problem, x).reshape(len(x), -1).T, theta) @ root
     blocks = spread.reshape(problem.classes, layout.width, -1)
     awkward = [name for name in names if ".knot" in name or name.endswith(".chooser_sd")]
+    se = pd.Series(np.linalg.norm(jacobian @ root, axis=1), index=names)
+    adrift = [
+        label(problem, layout.names[slope], k)
+        for k in range(problem.classes)
+        for j in np.flatnonzero(layout.kinds == "knot")
+        if label(problem, layout.names[j], k) in unlocated
+        for slope in layout.bounds[j]
+    ]
+    se[list(set(adrift))] = np.nan
     return Estimate(
         model,
         data,
         pd.Series(estimates.ravel(), index=names),
-        pd.Series(np.linalg.norm(jacobian @ root, axis=1), index=names),
+        se,
         log_likelihood,
         int(_is_free(_limits(problem)).sum()),
         float(choices.stages[0].trials.sum()),
@@ -71,6 +83,7 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
         tuple(awkward) if (problem.work + problem.size**2) * len(awkward) < PROFILE_WORK else (),
         unidentified,
         describe_search(modes) | {"values": values, "covariance": blocks @ blocks.mT},
+        dict.fromkeys(adrift, ADRIFT),
     )
 
 

@@ -7,7 +7,6 @@ all, and the sampler can propose distant ones. The true likelihood then judges e
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from ...models.screening.tiles import inner, kernel
 
 # The search keeps knots this share of their range apart: closer, the likelihood rewards a jump.
 LEAST_GAP = 0.01
+NEARBY = np.indices((7, 7)).reshape(2, -1).T / 3 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +76,15 @@ class Spline:
         low, high = self.span
         points = np.unique(self.grid.clip(low, high))
         coarse = points[np.linspace(0, len(points) - 1, min(len(points), 30)).astype(int)]
-        pairs = np.array(list(combinations(coarse, 2)))
+        pairs = coarse[np.argwhere(coarse[:, None] < coarse)]
+        gap = min(LEAST_GAP * (high - low), np.diff(points).max()) * (1 - 1e-9)
 
         def best(changes: list[tuple[slice, np.ndarray]]) -> np.ndarray:
             candidates = [knots[None]]
             for which, values in changes:
-                candidates.append(np.tile(knots, (len(values), 1)))
+                candidates.append(knots[None].repeat(len(values), axis=0))
                 candidates[-1][:, which] = values
-            table = np.sort(np.vstack(candidates).clip(low, high), axis=1)
-            gap = min(LEAST_GAP * (high - low), np.diff(points).max()) * (1 - 1e-9)
+            table = np.sort(np.concatenate(candidates).clip(low, high), axis=1)
             return table[_heights(sums, self.prior, table, gap).argmax()]
 
         singles = [slice(j, j + 1) for j in range(len(knots))]
@@ -93,11 +93,9 @@ class Spline:
         scan = np.union1d(points[:: 1 + len(points) // 100], np.linspace(low, high, 80))
         for which in singles:
             knots = best([(which, scan[:, None])])
-        offsets = np.linspace(-1, 1, 7)
-        steps = np.stack(np.meshgrid(offsets, offsets), axis=-1).reshape(-1, 2)
         for reach in (high - low) * 0.04 / 3.0 ** np.arange(4):
-            moves = [(which, knots[which] + reach * steps) for which in doubles]
-            knots = best(moves or [(singles[0], knots + reach * offsets[:, None])])
+            moves = [(which, knots[which] + reach * NEARBY) for which in doubles]
+            knots = best(moves or [(singles[0], knots + reach * NEARBY[:7, 1:])])
         for which in singles:  # The likelihood has a kink, and often its peak, at a value.
             knots = best([(which, points[np.abs(points - knots[which]).argmin()].reshape(1, 1))])
         return knots
@@ -128,7 +126,8 @@ def _regress(
     next get their values, and what each adds to the mean logit. The rest is room to work.
     """
     n = len(knots) + 1
-    value, level, pull, ridge, starts, gram = fit[n], fit[n + 1], fit[n + 2], fit[n + 3], fit[n + 4], fit[n + 5 :]  # fmt: skip
+    value, level = fit[n], fit[n + 1]
+    pull, ridge, starts, gram = fit[n + 2], fit[n + 3], fit[n + 4], fit[n + 5 :]
     point = 0
     for i in range(n):
         starts[i], high = knots[i - 1] if i else sums[0, 0], len(sums) - 1

@@ -11,7 +11,7 @@ def best_order(members: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def align(members: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The [draw, class] orders that make [draw, chooser, class] memberships agree (Stephens, 2000)."""
+    """The [draw, class] orders in which [draw, chooser, class] memberships agree best."""
     orders = np.empty(0)
     for _ in range(10):
         new = np.array([best_order(draw, reference) for draw in members])

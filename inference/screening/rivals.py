@@ -13,6 +13,7 @@ from ...data.screening import ChoiceLog
 from ...data.table import Table
 from ...models.screening import Screening
 from ..parallel import run_tasks
+from ..pointwise import differences
 from ..progress import progress_bar
 from ..results import Estimate
 from ..settings import Run
@@ -130,7 +131,7 @@ def usual_rivals(
 def fit_rival(
     fit: Callable[..., Any], rival: Screening, model: Screening, log: ChoiceLog, run: Run
 ) -> Any:
-    """Fit a rival to the rows of a model. With one class it has no predictors that could be missing."""
+    """Fit a rival to the rows of a model. Without class predictors, it could use more."""
     if rival.class_predictors == model.class_predictors:
         return fit(rival, log, run)
     return replace(fit(rival, log.complete(model), run), dropped=model.decisions(log)[1])
@@ -140,13 +141,6 @@ def name_of(model: Screening) -> str:
     """A short name, such as "2 classes, chooser intercepts"."""
     classes = "1 class" if model.classes == 1 else f"{model.classes} classes"
     return classes + ", chooser intercepts" * model.chooser_intercepts
-
-
-def differences(pointwise: np.ndarray) -> dict[str, np.ndarray]:
-    elpd = pointwise.sum(axis=1)
-    gaps = pointwise - pointwise[elpd.argmax()]
-    diff_se = np.sqrt(gaps.shape[1] * gaps.var(axis=1))
-    return {"elpd": elpd, "elpd_diff": gaps.sum(axis=1), "diff_se": diff_se}
 
 
 def _row(

@@ -40,7 +40,7 @@ def find_modes(problem: Problem, priors: Priors, run: Run) -> list[Mode]:
     """The distinct modes that the starts reach, best first."""
     problem.check_fittable()
     likelihood, rng = Likelihood(problem, exact=False), run.rng(1)
-    cost = problem.work + 3000 * problem.classes * len(problem.layout.splines) + problem.size**2
+    cost = problem.work + 6000 * problem.classes * len(problem.layout.splines) + problem.size**2
     count = int(np.clip(BUDGET // cost, LEAST_STARTS, MOST_STARTS))
     tolerance = TOLERANCE * (1 if likelihood.tiles is problem.choices.tiles else 20)
     label = "Searching for the best fit (the first run also compiles, for about 20 s)"
@@ -117,7 +117,7 @@ def _other_knots(pooled: Climber, count: int, rng: np.random.Generator) -> Itera
 def _other_classes(
     likelihood: Likelihood, priors: Priors, pooled: Climber, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Starts from clusters of the choosers' gradients and, in turn with them, from random groups."""
+    """Starts from clusters of the choosers' gradients, in turn with starts from random groups."""
     from scipy.cluster.vq import kmeans2
 
     classes = likelihood.problem.classes

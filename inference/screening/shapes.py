@@ -1,5 +1,7 @@
 """Each attribute's curve, and the kind of rule that it is."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from ...models.screening.layout import Attribute
 from ...models.screening.likelihood import Problem
 from ..profiles import z_score
 from ..results import Estimate, Fit
+from .predictions import membership
 from .values import Result, draws_of, label, problem_of, user_draws
 
 KINDS = ("deal maker", "deal breaker", "nonlinear", "linear")
@@ -49,9 +52,10 @@ def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
 def deal_breakers(fit: Fit) -> pd.DataFrame:
     """Say which kind of rule each class applies to each attribute at each stage.
 
-    A curve is a screen when one stretch of it changes by 3 logits while another, a fifth of the
-    range wide and well measured, is at most a third as steep or runs the other way. A level of a
-    category is one when it lies 3 logits from the average of the others.
+    A curve is judged over the central 98% of the values that its class met. It is a screen when one
+    stretch changes by 3 logits while another, a fifth of the range wide and well measured, is at
+    most a third as steep or runs the other way. A level of a category is one when it lies 3 logits
+    from the average of the others.
 
     Returns:
         `latent_class`, `stage` and `attribute`; the most probable `kind` (deal breaker, deal maker,
@@ -65,14 +69,11 @@ def deal_breakers(fit: Fit) -> pd.DataFrame:
         raise InputError("deal_breakers needs a posterior: use sample, not mle.")
     user = pooled_draws(fit, MOST_DRAWS)
     for attribute in problem.layout.attributes:
-        is_category = attribute.is_category
-        values = attribute.grid if is_category else np.linspace(*attribute.span, POINTS)
-        effects = problem.layout.effect(attribute, values, user)
-        for k in range(problem.classes):
+        for k, seen in enumerate(_as_seen(fit, attribute)):
+            values = seen.grid if seen.is_category else np.linspace(*seen.span, POINTS)
+            effects = problem.layout.effect(attribute, values, user[:, k])
             found = (
-                _levels(attribute, effects[:, k])
-                if is_category
-                else [_curve(attribute, values, effects[:, k])]
+                _levels(attribute, effects) if seen.is_category else [_curve(seen, values, effects)]
             )
             rows += [_where(problem, attribute, k) | row for row in found]
     headings = "latent_class stage attribute kind probability strength accept_from accept_to"
@@ -138,6 +139,30 @@ def classify(curves: np.ndarray, mass: np.ndarray) -> np.ndarray:
     line = np.linalg.qr(np.vander(np.arange(points), 2))[0]
     is_bent = np.abs(curves - curves @ line @ line.T).max(axis=1) >= BENT
     return np.select([is_maker, gentle.any(axis=1), is_bent], [0, 1, 2], 3)
+
+
+def _as_seen(fit: Fit, attribute: Attribute) -> list[Attribute]:
+    """An attribute with the values that each class met.
+
+    A class that screened some values out at one stage never meets them at the next. There its
+    curve is only the prior's, which must not pass for a screen.
+    """
+    problem = problem_of(fit)
+    if problem.classes == 1 or attribute.is_category or fit.kind == "prior":
+        return [attribute] * problem.classes
+    rows, design = (
+        problem.choices.stages[attribute.stage],
+        problem.layout.designs[attribute.stage + 1],
+    )
+    points = np.searchsorted(
+        attribute.grid, design.attribute(attribute.term, fit.data.frame.iloc[rows.rows])
+    )
+    masses = [
+        np.bincount(points, own[rows.chooser] * rows.trials, len(attribute.grid))
+        + 1e-9 * attribute.mass
+        for own in membership(fit).to_numpy().T
+    ]
+    return [replace(attribute, mass=mass / mass.sum()) for mass in masses]
 
 
 def _where(problem: Problem, attribute: Attribute, k: int) -> dict:

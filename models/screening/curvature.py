@@ -1,4 +1,4 @@
-"""The kernel of second derivatives, for Newton's method, standard errors and the sampler's metric."""
+"""The kernel of second derivatives, for Newton's method, standard errors and the metric."""
 
 import numpy as np
 
@@ -15,11 +15,12 @@ from .tiles import (
     inner,
     kernel,
     log_likelihood,
+    scratch,
     stage_of,
 )
 
 # Classes with less of a chooser than this are left out of the curvature.
-SLIGHT = 1e-9
+SLIGHT = 1e-7
 
 
 @inner
@@ -122,10 +123,10 @@ def inform(
         widest = max(widest, tiles.stages[s, 3] - tiles.stages[s, 0] + 1)
     rules = np.empty((classes, width, 4), dtype)
     fill_rules(tiles, theta, rules)
-    chances = np.empty(2 * LANES * longest(tiles, begin, begin + len(scores)), dtype)
-    slopes, by_node = np.empty(width * LANES, dtype), np.empty(MOST_NODES * widest * LANES, dtype)
+    chances = scratch(tiles, 2 * longest(tiles, begin, begin + len(scores)))
+    slopes, by_node = scratch(tiles, width), scratch(tiles, MOST_NODES * widest)
     nodes, summed = np.empty((MOST_NODES, 3)), np.empty((MOST_NODES, widest))
-    products = np.empty(widest * (widest + 1) // 2 * LANES, dtype)
+    products = scratch(tiles, widest * (widest + 1) // 2)
     nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0.0, 1.0, 1.0
     for k in range(classes):
         for s in range(stages):

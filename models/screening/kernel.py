@@ -21,11 +21,12 @@ from .tiles import (
     log_likelihood,
     logistic,
     logit,
+    scratch,
     stage_of,
 )
 
 # A class with less than this of a chooser adds nothing to the gradient that a float could hold.
-NEGLIGIBLE = 1e-14
+NEGLIGIBLE = 1e-12
 
 
 @inner
@@ -108,10 +109,13 @@ def evaluate(
     sds, predictors = theta[classes * width :], tiles.predictors
     rules = np.empty((classes, width, 4), tiles.dense.dtype)
     fill_rules(tiles, theta, rules)
-    chances = np.empty((classes, stages, 2 * LANES * longest(tiles, begin, end)), rules.dtype)
+    room = 2 * longest(tiles, begin, end)
+    chances = scratch(tiles, classes * stages * room)
     nodes = np.empty((classes, stages, MOST_NODES, 3))
     used = np.zeros((classes, stages), np.int64)
-    sums = np.zeros((classes, width, LANES), rules.dtype)
+    sums = scratch(tiles, classes * width)
+    for j in range(classes * width):
+        store(sums, j, filled(sums, 0.0))
     work = np.zeros((3, classes))
     priors, shares, logs = work[0], work[1], work[2]
     result, scale = 0.0, 0.0
@@ -130,11 +134,10 @@ def evaluate(
             logs[k], counted = priors[k] - scale, True
             for s in range(stages):
                 if only_class < 0 or (k == only_class and s == only_stage):
-                    part = log_likelihood(tiles, s, i, rules[k], chances[k, s])
+                    kept = chances[(k * stages + s) * room * LANES :]
+                    part = log_likelihood(tiles, s, i, rules[k], kept)
                     if len(sds):
-                        gain, used[k, s] = integrate(
-                            tiles, s, i, sds[s], fine, chances[k, s], nodes[k, s]
-                        )
+                        gain, used[k, s] = integrate(tiles, s, i, sds[s], fine, kept, nodes[k, s])
                         part += gain
                     parts[i, k, s] = part
                 logs[k] += parts[i, k, s]
@@ -145,8 +148,9 @@ def evaluate(
             for j in range(predictors.shape[1]):
                 gradient[k * width + j] += (weight - shares[k]) * predictors[i, j]
             for s in range(stages if weight > NEGLIGIBLE else 0):
-                own = nodes[k, s, : used[k, s]]
-                by_sd = _add_gradient(tiles, s, i, rules[k], chances[k, s], own, weight, sums[k])
+                own, kept = nodes[k, s, : used[k, s]], chances[(k * stages + s) * room * LANES :]
+                into = sums[k * width * LANES :]
+                by_sd = _add_gradient(tiles, s, i, rules[k], kept, own, weight, into)
                 if len(sds):
                     gradient[classes * width + s] += by_sd
     for j in range(classes * width if len(gradient) else 0):
@@ -168,7 +172,7 @@ def logits(tiles: Tiles, theta: np.ndarray, classes: int, s: int, own: np.ndarra
 
 @kernel
 def mean_chances(eta: np.ndarray, sd: np.ndarray) -> np.ndarray:
-    """The chance of passing, averaged over a normal shift of the logit whose SD is given by tile."""
+    """The chance of passing, averaged over a normal shift of the logit with an SD per tile."""
     chances = np.empty_like(eta)
     for tile in range(len(sd)):
         spacing = 1 / math.sqrt(1 + sd[tile] ** 2)
@@ -188,7 +192,7 @@ def own_intercepts(
     """The posterior mean and SD of each chooser's intercept at a stage, given their `own` class."""
     rules = np.empty((classes, len(tiles.origin), 4), tiles.dense.dtype)
     fill_rules(tiles, theta, rules)
-    chances = np.empty(2 * LANES * longest(tiles, 0, len(own)), rules.dtype)
+    chances = scratch(tiles, 2 * longest(tiles, 0, len(own)))
     nodes, moments = np.empty((MOST_NODES, 3)), np.empty((2, len(own)))
     sd = theta[classes * len(tiles.origin) + s]
     for i in range(len(own)):

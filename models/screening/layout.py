@@ -70,7 +70,7 @@ class Attribute:
 
     @cached_property
     def knot_span(self) -> tuple[float, float]:
-        """Where a free knot may lie: a knot nearer to the end than the second value says nothing."""
+        """Where a free knot may lie: past the second value from an end, its place is moot."""
         return max(self.span[0], self.grid[1]), min(self.span[1], self.grid[-2])
 
     @cached_property

@@ -42,7 +42,7 @@ class Priors:
         return self.table[:, 4]
 
     def log_density(self, theta: np.ndarray, gradient: np.ndarray) -> float:
-        """The log density up to a constant. Adds its gradient to `gradient`, unless that is empty."""
+        """The log density up to a constant. Adds to `gradient`, unless that is empty."""
         if not self.others:
             return _log_density(self.table, theta, gradient)
         value, slope = self._other_density(theta)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from .lanes import clip, exp, filled, load, log, peek, store, total, where_above, where_set
+from ..compiling import cached
+from .lanes import LANES, clip, exp, filled, load, log, peek, store, total, where_above, where_set
 
 # Inner functions allocate nothing, so counting references to their arrays would only cost time.
 inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -16,7 +17,7 @@ inlined = njit(
     no_cfunc_wrapper=True,
     forceinline=True,
 )
-kernel = njit(error_model="numpy", cache=True, nogil=True, no_cfunc_wrapper=True)
+kernel = cached(error_model="numpy", nogil=True, no_cfunc_wrapper=True)
 
 # A tile starts with these two columns: the weighted numbers of passes and of trials.
 PASSES, TRIALS = 0, 1
@@ -52,6 +53,14 @@ class Tiles(NamedTuple):
     offsets: np.ndarray
     predictors: np.ndarray
     weighted: np.ndarray
+
+
+@njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def scratch(tiles: Tiles, groups: int) -> np.ndarray:
+    """Room for so many groups of lanes, starting on a cache line so that none straddles two."""
+    room = np.empty((groups + 1) * LANES, tiles.dense.dtype)
+    skip = (64 - np.int64(room.ctypes.data) % 64) % 64 // room.itemsize
+    return room[skip : skip + groups * LANES]
 
 
 @inlined
