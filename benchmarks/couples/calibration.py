@@ -1,5 +1,6 @@
 """Simulation-based calibration of the quality model: `python -m benchmarks.couples.calibration`."""
 
+import sys
 from unittest.mock import patch
 
 import numpy as np
@@ -54,11 +55,22 @@ def ranks(priors, replicates):
     return pd.DataFrame(rows)
 
 
-def main():
-    studies = {"normal priors": ranks(NORMAL, 500), "other priors": ranks(OTHER, 300)}
+def planted():
+    """A wrong likelihood, in which partners are independent. It must fail."""
     posterior._compiled.cache_clear()
     with patch.object(graphs, "variances", lambda couple, own: [couple**2 + own**2] * 3):
-        studies["planted: partners independent"] = ranks(NORMAL, 100)
+        return ranks(NORMAL, 400)
+
+
+STUDIES = {
+    "normal": lambda: ranks(NORMAL, 500),
+    "other": lambda: ranks(OTHER, 300),
+    "planted": planted,
+}
+
+
+def main(names):
+    studies = {name: run() for name, run in STUDIES.items() if name in names}
     print(
         "| Study | Parameter | Replicates | 90% coverage | Excursion | Passes |\n"
         + "|---" * 6
@@ -71,4 +83,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or STUDIES)

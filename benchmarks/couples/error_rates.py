@@ -1,31 +1,34 @@
-"""Coverage, test size and false alarms: `python -m benchmarks.couples.error_rates`."""
+"""Coverage, test size and false alarms: `python -m benchmarks.couples.error_rates [part]`."""
+
+import sys
 
 import numpy as np
 
 import matechoice as mc
+from matechoice.models.couples import named_rules
 
-from .samples import OPTIONS, sample, survey, with_outcome
+from .samples import OPTIONS, part, sample, survey, with_outcome
 
 QUIET = {"cores": 1, "progress": False}
 
 
-def intervals_and_tests(couples, replicates=400):
-    """The traits are exchangeable, so two rules that each favour one are equally accurate."""
-    rules = {
-        f"{rule.__name__} {trait}": rule(integration=mc.Integration(weights={trait: 3}))
-        for rule in (mc.GaleShapley, mc.AspirationThreshold)
-        for trait in "01"
-    }
+def intervals_and_tests(name, population, couples, replicates=500):
+    """The truth is a rule's mean accuracy over samples of that size."""
+    rng, names = np.random.default_rng(0), ["gale_shapley", "resource_allocation", "aspiration"]
+    rules = dict(zip(names, [*names[:2], mc.AspirationThreshold()], strict=True))
+    # Two equally accurate rules. The screen lets everyone meet, but changes the noise drawn.
+    rules["noisy"] = mc.ResourceAllocation(noise=0.2)
+    rules["twin"] = mc.ResourceAllocation(noise=0.2, screen=mc.Encounters(couples))
     results = [
-        mc.restore_couples(sample(couples, 8, seed), rules, 20, seed=seed, **QUIET)
+        mc.restore_couples(part(population, couples, rng), rules, 5, seed=seed, **QUIET)
         for seed in range(replicates)
     ]
-    for name in ("GaleShapley", "AspirationThreshold"):
-        accuracy, lower, upper = np.array([r.summary().loc[f"{name} 0"][:3] for r in results]).T
-        covers = ((lower <= accuracy.mean()) & (accuracy.mean() <= upper)).mean()
-        size = np.mean([r.tests.at[f"{name} 0", f"{name} 1"] < 0.05 for r in results])
-        figures = f"{accuracy.mean():.3f} | {covers:.3f} | {size:.3f}"
-        print(f"| {name} | {couples} | {replicates} | {figures} |")
+    accuracy, lower, upper = np.array([r.summary().loc[names] for r in results]).T[:3]
+    truth = accuracy.mean(axis=1, keepdims=True)
+    covers = ((lower <= truth) & (truth <= upper)).mean(axis=1)
+    cells = [f"{share:.3f} ({mean:.2f})" for share, mean in zip(covers, truth[:, 0], strict=True)]
+    size = np.mean([result.tests.at["noisy", "twin"] < 0.05 for result in results])
+    print(f"| {name} | {couples} | {' | '.join(cells)} | {size:.3f} |", flush=True)
 
 
 def quality(couples, replicates=200):
@@ -68,23 +71,24 @@ def heading(*names):
     print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
 
 
-def main():
-    heading("Rule", "Couples", "Samples", "Mean accuracy", "95% coverage", "Size of the 5% test")
-    for couples in (50, 200):
-        intervals_and_tests(couples)
-    heading("Couples", "Replicates", "95% coverage of `restored`", "`check` passes")
-    for couples in (40, 300):
-        quality(couples)
-    heading("True rule", "Best accuracy, 100 couples", "Warned", "At 300 couples", "Warned")
-    for rule in (
-        "random",
-        "kalick_hamilton",
-        "aspiration_threshold",
-        "gale_shapley",
-        "resource_allocation",
-    ):
-        warning(rule)
+def main(parts):
+    if "intervals" in parts:
+        rules = "Gale-Shapley", "Resource allocation", "Aspiration threshold"
+        heading("Population", "Couples", *rules, "Size of the 5% test")
+        allocated = mc.simulate_couples("resource_allocation", couples=8000, seed=0, progress=False)
+        populations = {"ideals lean to the partner": sample(8000, 8), "paired by a rule": allocated}
+        for name, population in populations.items():
+            for couples in (50, 200):
+                intervals_and_tests(name, population, couples)
+    if "quality" in parts:
+        heading("Couples", "Replicates", "95% coverage of `restored`", "`check` passes")
+        for couples in (40, 300):
+            quality(couples)
+    if "warning" in parts:
+        heading("True rule", "Best accuracy, 100 couples", "Warned", "At 300 couples", "Warned")
+        for rule in named_rules():
+            warning(rule)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["intervals", "quality", "warning"])

@@ -1,5 +1,7 @@
 """Simulated surveys of any shape, quick to make at any size."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -37,3 +39,10 @@ def with_outcome(frame, expected, couple_sd, residual_sd, rng):
     """The survey with a column `y` drawn from the quality model."""
     shared = rng.normal(0, couple_sd, len(frame) // 2)[frame["couple"]]
     return frame.assign(y=expected + shared + rng.normal(0, residual_sd, len(frame)))
+
+
+def part(population, couples, rng):
+    """A random sample of a population's couples."""
+    chosen = rng.choice(population.n_couples, couples, replace=False)
+    women, men = population.women.take(chosen), population.men.take(chosen)
+    return replace(population, women=women, men=men, couple_ids=population.couple_ids[chosen])

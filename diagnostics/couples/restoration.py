@@ -62,8 +62,9 @@ def answer(name: str, result: Restoration) -> Answer:
     best, table = result.best, result.accuracies
     accuracy, lower, upper = table.loc[best, ["accuracy", "lower", "upper"]]
     share = f"{accuracy:.0%} of {result.data.n_couples:,} couples"
-    p_values: Any = result.tests.loc[best].drop(best)
-    close = [spoken(rule) for rule, p_value in p_values.items() if p_value >= 0.05]
+    gaps = result.differences
+    unclear = gaps.index[(gaps["p_value"] >= 0.05) | (gaps["lower"] <= 0)]
+    close = [spoken(rival) for rule, rival in unclear.to_list() if rule == best]
     if not result.informative:
         headline = (
             f"No rule restores many couples (at best, {share}), so their ranking means little."
@@ -105,7 +106,7 @@ def sections(result: Restoration) -> list[Section]:
         Section(
             "Couples restored",
             "Accuracy is the share of real couples that a rule restored, on average over its "
-            "runs; lower and upper are its 95% bootstrap interval. For a stochastic rule, "
+            "runs; lower and upper are its 95% interval. For a stochastic rule, "
             "best_likely is the highest accuracy that its runs leave plausible. Someone who was "
             "left unpaired counts as wrong.",
             result.summary().round(4),

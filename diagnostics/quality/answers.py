@@ -69,7 +69,7 @@ def _of_comparison(result: QualityComparison) -> tuple[str, tuple[str, ...]]:
             lost = [k for k, row in controlled.iterrows() if _direction(*row) != direction]
             explained[outcome] = lost
             text += (
-                f"It is no longer clear among people who are alike in {listed(lost)}. "
+                f"It is no longer clear among people who are alike in {_either(lost)}. "
                 if lost
                 else "It remains with each control held constant. "
             )
@@ -84,7 +84,9 @@ def _of_comparison(result: QualityComparison) -> tuple[str, tuple[str, ...]]:
     weak = [outcome for outcome, lost in explained.items() if lost]
     caveat = ""
     if weak:
-        which = "that" if len(weak) == len(explained) else listed(weak, most=4)
+        which = (
+            "that" if len(weak) == len(explained) else f"the difference in {listed(weak, most=4)}"
+        )
         caveat = f", though a control may explain {which}"
     return _headline(result.rule, directions, caveat), (*paragraphs, NOT_CAUSAL)
 
@@ -106,7 +108,12 @@ def _ranking(table: Any, opening: str) -> str:
     close = rivals.index[-rivals["elpd_diff"] <= 2 * rivals["diff_se"]]
     if not len(close):
         return f"{opening} clearly best."
-    return f"{opening} best, but not clearly better than {listed(close)}."
+    return f"{opening} best, but not clearly better than {_either(close)}."
+
+
+def _either(names: Any) -> str:
+    *first, last = ("the model with no rule" if name == NO_RULE else str(name) for name in names)
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def _direction(mean: float, lower: float, upper: float) -> str:

@@ -91,11 +91,12 @@ def _boxes(fits: Sequence[Fit]) -> Figure:
 
 def _effects(result: QualityComparison) -> Figure:
     outcomes = list(result.posteriors)[:MOST_PANELS]
-    effects = result.effects.dropna(subset="effect").sort_values("restored", ascending=False)
-    height = 1.2 + 0.4 * len(effects) / len(result.posteriors)
+    first: Any = result.effects.xs(outcomes[0])
+    rules = first.dropna(subset="effect").sort_values("restored", ascending=False).index
+    height = 1.2 + 0.4 * len(rules)
     figure, axes = panels(len(outcomes), height=height, sharex=True, sharey=True)
     for panel, outcome in zip(axes, outcomes, strict=True):
-        table: Any = effects.xs(outcome).rename(index=partial(spoken, opens=True))
+        table: Any = result.effects.xs(outcome).loc[rules].rename(index=partial(spoken, opens=True))
         _intervals(panel, table[["effect", "lower", "upper"]])
         panel.set_title(wrapped(outcome))
     figure.supxlabel("Restored couples minus the rest, in SDs", fontsize="medium")

@@ -27,7 +27,7 @@ def best_match(couples: Couples) -> tuple[float, float]:
 
 
 def standing(couples: Couples) -> pd.DataFrame:
-    """The paper's controls, for each woman in a couple and then for each man."""
+    """Fulfilment and mate values, for each woman in a couple and then for each man."""
     sides = (couples.women, couples.men), (couples.men, couples.women)
     appeal = [_appeal(couples, targets, judges) for judges, targets in sides]
     parts = []
@@ -42,6 +42,7 @@ def standing(couples: Couples) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "fulfilment": fulfilment,
+            "partner_fulfilment": np.roll(fulfilment, couples.n_couples),
             "mate_value": own,
             "partner_mate_value": partners,
             "partner_self_gap": partners - own,

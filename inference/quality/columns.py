@@ -22,7 +22,7 @@ CONTROLS = (
     "partner_self_gap",
     "partner_alternatives_gap",
 )
-DERIVED = ("restored", *CONTROLS, "partner_percentile")
+DERIVED = ("restored", *CONTROLS, "partner_fulfilment", "partner_percentile")
 
 
 def derive(model: RelationshipQuality, couples: Couples, run: Run) -> dict[str, np.ndarray]:

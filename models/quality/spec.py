@@ -18,8 +18,9 @@ class RelationshipQuality(Spec):
 
     Attributes:
         formula: Such as "satisfaction ~ restored + fulfilment". It may use any column of the
-            table, and `restored`, `fulfilment`, `mate_value`, `partner_mate_value`,
-            `partner_self_gap`, `partner_alternatives_gap` and `partner_percentile`.
+            table, and `restored`, `fulfilment`, `partner_fulfilment`, `mate_value`,
+            `partner_mate_value`, `partner_self_gap`, `partner_alternatives_gap` and
+            `partner_percentile`.
         rule: The pairing rule that decides which couples are `restored`.
         runs: How often a stochastic rule is run.
         standardize: Whether the outcome is put in SDs, so that the coefficient of `restored`

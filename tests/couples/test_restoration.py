@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import matechoice as mc
+from benchmarks.couples.samples import part
 from matechoice.cli.app import main
 from matechoice.inference.couples import runs, standing
 from matechoice.inference.couples.significance import paired_tests
@@ -59,14 +60,25 @@ def test_best_likely_accuracy_is_the_papers(result):
 def test_intervals_resample_couples_and_not_people(result):
     accuracy, lower, upper = result.summary().loc["gale_shapley"].iloc[:3]
     exact = stats.binom.ppf([0.025, 0.975], 80, accuracy) / 80
-    np.testing.assert_allclose([lower, upper], exact, atol=1.01 / 80)
+    widened = accuracy + (exact - accuracy) * np.sqrt(1 + accuracy)
+    np.testing.assert_allclose([lower, upper], widened, atol=1.42 / 80)
+
+
+def test_intervals_cover_although_errors_come_in_twos():
+    population, rng = read(survey(3000, fit=0.8)), np.random.default_rng(0)
+    found = np.array(
+        [restore(part(population, 40, rng), "gale_shapley").summary().iloc[0] for _ in range(300)]
+    )
+    truth = found[:, 0].mean()
+    covered = ((found[:, 1] <= truth) & (truth <= found[:, 2])).mean()
+    assert covered > 0.95 - 3 * np.sqrt(0.95 * 0.05 / 300)
 
 
 def test_an_accuracy_of_zero_or_one_still_has_an_interval():
     nobody = mc.Rule(lambda female, male, allowed, rng: np.full(len(female), -1))
     table = restore(read(survey(30, fit=0)), {"all": "gale_shapley", "none": nobody}).summary()
     limit = stats.binomtest(0, 30).proportion_ci().high
-    np.testing.assert_allclose(table[["lower", "upper"]], [[1 - limit, 1], [0, limit]])
+    np.testing.assert_allclose(table[["lower", "upper"]], [[(1 - limit) ** 2, 1], [0, limit]])
 
 
 def test_deterministic_rules_get_mcnemars_test(result):
@@ -106,6 +118,7 @@ def test_the_baseline_and_the_controls_follow_from_mate_values(couples, result, 
     names = ["fulfilment", "partner_mate_value", "partner_alternatives_gap", "partner_percentile"]
     np.testing.assert_allclose(found[names], rows, atol=1e-12)
     np.testing.assert_allclose(found["mate_value"], np.roll(found["partner_mate_value"], 80))
+    np.testing.assert_allclose(found["partner_fulfilment"][:80], np.array(rows)[80:, 0])
     assert result.best_match == pytest.approx(np.mean(np.array(rows)[:, 3] == 1))
 
 
