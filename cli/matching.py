@@ -67,7 +67,7 @@ def pairs(
     json: options.Json = False,
     progress: options.Progress = True,
 ) -> None:
-    """Estimate mate preference from mated pairs or mating trials, and compare it with its rivals."""
+    """Estimate mate preference from pairs or trials, and compare it with its rivals."""
     from ..data.matching import MatedPairs, MatingTrials
     from ..inference.matching.hypotheses import random_mating
     from ..inference.matching.rivals import usual_rivals

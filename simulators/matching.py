@@ -97,7 +97,7 @@ def simulate_trials(
 def draw_pairs(
     parameters: Parameters, codes: Sequence[np.ndarray], rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """For each draw, the [draw, row, trait] pairs, single females and single males of some groups."""
+    """The [draw, row, trait] pairs, single females and single males of some groups."""
     parts = []
     for kind, (normal, groups) in enumerate(zip(parameters.normals, codes, strict=True)):
         cells = np.broadcast_to(groups, (len(parameters), len(groups)))

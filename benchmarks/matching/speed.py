@@ -70,7 +70,7 @@ def beside_scipy(job, ours, plain):
     usual, tuned = (
         best_time(partial(plain, f), 1, warm_up=False) for f in (norm.logpdf, baselines.by_hand)
     )
-    note = f"{tuned / ours:.1f}× if the baseline writes out the normal density in place of `norm.logpdf`"
+    note = f"{tuned / ours:.1f}× with the normal density written out in place of `norm.logpdf`"
     return Row(job, ours, usual, 20, note=note)
 
 

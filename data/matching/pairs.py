@@ -233,5 +233,6 @@ def _either(
     if trait is None and female is not None and male is not None:
         return trait_columns(female, male)
     raise InputError(
-        "Name the column of measurements with trait=, or one for each sex with female_trait= and male_trait=."
+        "Name the column of measurements with trait=, or one for each sex with female_trait= and "
+        "male_trait=."
     )

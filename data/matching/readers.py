@@ -195,7 +195,7 @@ def _without_repeats(
     repeated = np.flatnonzero(np.bincount(named[usable].ravel()) > 1)
     if repeats is None and len(repeated):
         raise InputError(
-            f"{len(repeated):,} of the individuals are in several pairs ({listed(ids[repeated], 3)}). "
+            f"Some individuals are in several pairs ({listed(ids[repeated], 3)}). "
             'Say repeats="keep" to count every pair as independent, or repeats="first" to keep '
             "each individual's first."
         )

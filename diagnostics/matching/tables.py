@@ -59,12 +59,16 @@ def _sections(result: Fit | Estimate) -> Iterator[Section]:
     text = [meaning for name, meaning in MEANINGS.items() if name in names]
     if isinstance(result, Fit) and "alpha" in names:
         text.append(
-            "An interval for alpha never includes 0, so it is no evidence of preference: the comparison with random mating is."
+            "An interval for alpha never includes 0, so it is no evidence of preference: the "
+            "comparison with random mating is."
         )
     yield Section("Parameters, with 95% intervals", " ".join(text), table)
     if getattr(result, "kind", "") != "prior" and not is_random(result.model):
         with suppress(InputError):  # For a rule with no best partner.
-            text = "Within this range, mating is at least 90% as likely as with the best partner. The interval is for its half-width."
+            text = (
+                "Within this range, mating is at least 90% as likely as with the best partner. "
+                "The interval is for its half-width."
+            )
             yield Section("Tolerance", text, tolerance(result).rename_axis("for"))
         if len(data.traits) > 1:
             tests = pd.DataFrame(
@@ -72,7 +76,10 @@ def _sections(result: Fit | Estimate) -> Iterator[Section]:
                 pd.Index(data.traits, name="trait"),
                 dtype=float,
             )
-            text = "A test of no preference by each trait, with the others allowed for. A trait that only goes along with a chosen one has a large p."
+            text = (
+                "A test of no preference by each trait, with the others allowed for. A trait that "
+                "only goes along with a chosen one seldom has a small p."
+            )
             yield Section("Which traits are chosen", text, tests)
     if data.groups:
         yield Section("Sample sizes", "", data.counts())

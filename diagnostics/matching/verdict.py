@@ -71,7 +71,7 @@ def answer(study: Study) -> Answer:
         within = ", once hidden subpopulations are allowed for" * (result.model.classes > 1)
         headline = f"These data show no clear preference by {traits}{within}."
         paragraphs.append(
-            "That does not prove that mating is random: a weak preference takes a large sample to find."
+            "That does not prove random mating: a weak preference takes a large sample to find."
         )
     else:
         headline = f"{result.model!r} was fitted, and no preference was put to the test."
@@ -113,7 +113,7 @@ def chosen_traits(result: Any) -> list[str]:
 
 
 def _contest(study: Study) -> tuple[list[str], list[str]]:
-    """The results with no more classes than the data need, best first; and the unbeaten of those."""
+    """The results with just as many classes as the data need, best first; and the unbeaten."""
     results, table = study.results, study.comparison
     if table is None:
         first = [min(results, key=lambda name: getattr(results[name], "kind", "") == "prior")]
@@ -154,7 +154,7 @@ def _description(result: Any, chosen: list[str]) -> Iterator[str]:
     if len(data.traits) > 1:
         others = [trait for trait in data.traits if trait not in chosen]
         if others:
-            yield f"With the other traits allowed for, there is no clear preference by {listed(others)}."
+            yield f"With the rest allowed for, there is no clear preference by {listed(others)}."
     if model.pooling != "shared":
         yield "Each group has its own preference: see the estimates below."
         return
@@ -181,8 +181,8 @@ def _description(result: Any, chosen: list[str]) -> Iterator[str]:
             half = tolerance(result, within=0.5).loc[trait]
             upper = f"{half['upper']:.3g}" if np.isfinite(half["upper"]) else "no limit"
             yield (
-                f"The chance of mating halves when {trait} is {half['half_width']:.3g} away from the "
-                f"best (95% interval {half['lower']:.3g} to {upper})."
+                f"The chance of mating halves when {trait} is {half['half_width']:.3g} away from "
+                f"the best (95% interval {half['lower']:.3g} to {upper})."
             )
     if BLIND in result.unidentified.values():
         yield "Without singles, the best difference between partners cannot be found."
@@ -203,13 +203,16 @@ def _caveats(study: Study, lead: str, is_found: bool, do_overlap: bool) -> Itera
     best = lead if study.comparison is None else str(study.comparison.index[0])
     if model.classes > 1:
         doubt = ", though these may be no more than skew or outliers" * do_overlap
-        yield f"The sample behaves as {model.classes} subpopulations that mate among themselves{doubt}."
+        yield (
+            f"The sample behaves as {model.classes} subpopulations that mate among "
+            f"themselves{doubt}."
+        )
         for name, result in results.items():
             p_value = evidence(result) if result.model == Matching() and not is_found else None
             if p_value is not None and p_value < LEVEL:
                 yield f"Taken as one population ({name!r}), it would seem to show matching."
                 break
     elif is_found and results[best].model.classes > 1:
-        yield f"Hidden subpopulations ({best!r}) predict as well, and could account for some of the pattern."
+        yield f"Hidden subpopulations ({best!r}) predict as well, and may be part of the cause."
     if is_found and all(isinstance(result.model, Matching) for result in results.values()):
         yield "Rules in which everyone wants the same partner were not compared with matching."

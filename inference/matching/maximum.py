@@ -115,7 +115,7 @@ def _table(
 
 
 def _at_edges(found: Search, unidentified: dict[str, str], notes: dict[str, str]) -> np.ndarray:
-    """Record what a maximum on an edge leaves undefined. Return the coordinates that it leaves flat."""
+    """Record what a maximum on an edge leaves undefined, and return the flat coordinates."""
     density, layout = found.density, found.density.layout
     flat = np.zeros(len(density.free), dtype=bool)
     for index, (scalar, x) in enumerate(

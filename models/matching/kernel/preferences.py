@@ -72,7 +72,7 @@ def _offset(
 def _prior(
     rule: np.ndarray, u: float, alpha: float, variance: float, spread: float
 ) -> tuple[float, float]:
-    """The centre and precision of δ's prior, given the raw mean u, which preference draws near δ."""
+    """The centre and precision of δ's prior given the raw mean u, which is drawn towards δ."""
     if rule[PRIOR_PRECISION] > 0:
         return rule[PRIOR_CENTRE], rule[PRIOR_PRECISION]
     return u, 1 / (OFFSET_SD**2 * variance / (1 + 2 * alpha * variance * rule[PULL]) ** 2 + spread)
