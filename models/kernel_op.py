@@ -5,11 +5,12 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+from pytensor.tensor.basic import as_tensor_variable
+from pytensor.tensor.type import dscalar, dvector
 
 from .compiling import source_digest
 
@@ -30,7 +31,7 @@ class KernelOp(Op):
         return getattr(import_module(self.module), self.name)
 
     def make_node(self, *inputs: Any) -> Apply:
-        return Apply(self, list(map(pt.as_tensor_variable, inputs)), [pt.dscalar(), pt.dvector()])
+        return Apply(self, list(map(as_tensor_variable, inputs)), [dscalar(), dvector()])
 
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
         for storage, value in zip(output_storage, self.kernel(*inputs), strict=True):

@@ -13,7 +13,7 @@ import pandas as pd
 import matechoice as mc
 from benchmarks.calibration import fractional_rank, rank_test
 from benchmarks.screening.sites import markdown
-from matechoice.models.screening.layout import ramps
+from matechoice.models.screening.attributes import ramps
 
 PRIORS = {
     "yes.intercept": mc.Prior("Normal", mu=0, sigma=1.5),

@@ -8,7 +8,8 @@ import numpy as np
 from ...inference.screening.predictions import membership
 from ...inference.screening.shapes import SCREEN, curve_values, effect_bands, pooled_draws
 from ...inference.screening.values import Result, problem_of
-from ...models.screening.layout import Attribute, Layout
+from ...models.screening.attributes import Attribute
+from ...models.screening.layout import Layout
 from ..parts import Plot
 from .predictive import replication
 
@@ -27,9 +28,9 @@ def plots(result: Result) -> dict[str, Plot]:
     if numeric:
         found["curves"] = Plot(
             "How each attribute changes the chance of passing",
-            "The chance of passing, as a multiple of that at the dotted reference value, with other "
-            "attributes at their means. Bands are 95% intervals. A cliff beside a plateau is a deal "
-            "breaker. The rarest 1% of values at each end is not shown.",
+            "The chance of passing, as a multiple of that at the dotted reference value, with "
+            "other attributes at their means. Bands are 95% intervals. A cliff beside a plateau is "
+            "a deal breaker. The rarest 1% of values at each end is not shown.",
             partial(_curves, result, numeric, True),
         )
         found["logits"] = Plot(

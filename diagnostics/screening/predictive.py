@@ -149,7 +149,7 @@ def _replicate(result: Result, rng: np.random.Generator) -> Replication:
             pairs[tuple(key)].append((real, simulated))
     statistics = []
     for (name, advice, tail), values in pairs.items():
-        # A distance depends on the draw. Shifting each pair keeps the comparison within the draw.
+        # A distance depends on the draw. Shifting each pair keeps the comparison within it.
         real, simulated = np.transpose(values)
         statistics.append(
             Statistic(name, real.mean(), simulated - real + real.mean(), advice, tail)
@@ -158,5 +158,5 @@ def _replicate(result: Result, rng: np.random.Generator) -> Replication:
 
 
 def _distances(sums: np.ndarray) -> np.ndarray:
-    """The real and simulated χ², from cells' residuals and variances. Near-empty cells are damped."""
+    """The real and simulated χ², from cells' residuals and variances. Thin cells are damped."""
     return (sums[:2] ** 2 / (sums[2] + 0.5)).sum(axis=1)

@@ -1,7 +1,5 @@
 """A screening study in words and tables."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -18,6 +16,7 @@ LIKELY, POSSIBLE = 0.9, 0.5
 # BIC separates two models at this gap.
 CLEAR_BIC = 6.0
 MOST_CLASSES_DESCRIBED = 6
+NO_EFFECT = "no numeric attribute has a clear effect"
 
 
 def answer(study: Study) -> Answer:
@@ -34,11 +33,12 @@ def answer(study: Study) -> Answer:
         headline = f"With {kinds}, {_screens_in_brief(table, classes)}."
     else:
         names = strongest["attribute"].mode()
-        headline = f"With {kinds}, {listed(names) + ' counts most' if len(names) else 'no measure has a clear effect'}."
-    shares = membership(result).mean()
+        finding = f"{names[0]} has the widest effect" if len(names) else NO_EFFECT
+        headline = f"With {kinds}, {finding}."
+    shares = membership(result).to_numpy().mean(axis=0)
     paragraphs = [
-        _describe(result, table, strongest, k, shares[k])
-        for k in shares.index[:MOST_CLASSES_DESCRIBED]
+        _describe(result, table, strongest, k, share)
+        for k, share in enumerate(shares[:MOST_CLASSES_DESCRIBED], 1)
     ]
     if result.model.chooser_intercepts:
         sds = draws_of(result)["chooser_sd"].median(["chain", "draw"]).to_numpy()
@@ -47,8 +47,8 @@ def answer(study: Study) -> Answer:
             for name, sd in zip(result.model.outcomes, sds, strict=True)
         ]
         paragraphs.append(
-            "Choosers also differ in pickiness. The odds that a lenient one passes an option exceed "
-            f"a picky one's by a factor of {listed(factors)} (one SD either side of the average)."
+            "Choosers also differ in pickiness. The odds that a lenient one passes an option "
+            f"exceed a picky one's by a factor of {listed(factors)} (one SD from the average each)."
         )
     if table is None:
         paragraphs.append(
@@ -60,14 +60,14 @@ def answer(study: Study) -> Answer:
 def sections(result: Result) -> list[Section]:
     """The tables of one result."""
     found, kind = [], getattr(result, "kind", None)
-    if kind == "posterior" and len(table := deal_breakers(result)):  # pyright: ignore[reportArgumentType]
+    if isinstance(result, Fit) and kind == "posterior" and len(table := deal_breakers(result)):
         # Levels of a category that are no screen would bury the rest. They are in the summary.
         table = table.loc[table["accept_from"].notna() | (table["probability"] >= 0.1)]
         text = (
-            "A screen is a curve with a cliff or ramp of at least 3 logits (odds of 20 to 1) beside "
-            "a gentle stretch; probability is the chance that the curve is one. Strength is its "
-            "range in logits, and the accepted values lie within 3 logits of the best. A category "
-            "is listed if it may be a screen."
+            "A screen is a curve with a cliff or ramp of at least 3 logits (odds of 20 to 1) "
+            "beside a gentle stretch; probability is the chance that the curve is one. Strength is "
+            "its range in logits, and the accepted values lie within 3 logits of the best. A "
+            "category is listed if it may be a screen."
         )
         found.append(Section("Deal breakers", text, table.reset_index(drop=True)))
     if result.model.classes > 1 and kind != "prior":
@@ -136,11 +136,11 @@ def _strongest(result: Result) -> pd.DataFrame:
         curves(result).dropna().groupby(["latent_class", "stage", "attribute"], sort=False)
     ):
         effect, value = curve["effect"].to_numpy(), curve["value"].to_numpy()
-        is_clear = (curve["lower"] > 0).any() or (curve["upper"] < 0).any()
+        is_clear = not curve.query("lower > 0 or upper < 0").empty
         peak = effect.max() - max(effect[0], effect[-1]) > 0.25 * np.ptp(effect)
         trend = "higher is better" if effect[-1] > effect[0] else "lower is better"
         best = f"best near {value[effect.argmax()]:.3g}" if peak else trend
-        rows += [(*keys, np.ptp(effect), best)] * bool(is_clear)  # pyright: ignore
+        rows += [(*keys, np.ptp(effect), best)] * is_clear
     table = pd.DataFrame(
         rows, columns=pd.Index(["latent_class", "stage", "attribute", "range", "best"])
     )
@@ -148,7 +148,7 @@ def _strongest(result: Result) -> pd.DataFrame:
 
 
 def _describe(
-    result: Result, table: pd.DataFrame | None, strongest: pd.DataFrame, k: Any, share: float
+    result: Result, table: pd.DataFrame | None, strongest: pd.DataFrame, k: int, share: float
 ) -> str:
     parts = []
     for stage in result.model.outcomes:
@@ -159,10 +159,10 @@ def _describe(
             else table.query(f"{own} and probability >= {POSSIBLE}").to_dict("records")
         )
         phrases = [_screen_in_words(row) for row in rows] or [
-            f"{row['attribute']} counts most among the measures ({row['best']})"
+            f"the numeric attribute that counts most is {row['attribute']} ({row['best']})"
             for row in strongest.query(own).to_dict("records")
         ]
-        parts.append(f"At {stage}, {listed(phrases, most=4) or 'no measure has a clear effect'}.")
+        parts.append(f"At {stage}, {listed(phrases, most=4) or NO_EFFECT}.")
     who = f"Class {k} ({share:.0%} of choosers). " if result.model.classes > 1 else ""
     return who + " ".join(parts)
 
@@ -190,11 +190,9 @@ def _standing(study: Study, lead: str) -> list[str]:
         gaps = others["bic"] - table.loc[own[0], "bic"]
         better, close = gaps.index[gaps < -CLEAR_BIC], gaps.index[gaps.abs() <= CLEAR_BIC]
     else:
-        better, close = [], others.index[-others["elpd_diff"] < 2 * others["diff_se"]]
+        better, close = [], others.query("-elpd_diff < 2 * diff_se").index
     if len(better):
         return [f"Do not rely on these classes or curves: “{best}” fits clearly better."]
     if len(close):
         return [f"The data do not separate this model from {listed(f'“{n}”' for n in close)}."]
-    return [f"This model is clearly better than the {len(others)} others tried."] * bool(
-        len(others)
-    )
+    return [] if others.empty else ["This model is clearly better than every other that was tried."]

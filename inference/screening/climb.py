@@ -8,7 +8,8 @@ from scipy.linalg.lapack import dpotrf, dpotrs  # pyright: ignore[reportAttribut
 
 from ...models.screening.likelihood import NO_GRADIENT, Curvature, Likelihood
 from ...models.screening.priors import Priors
-from .knots import LEAST_GAP, Spline, frame, splines_of
+from .knots import LEAST_GAP, Spline, splines_of
+from .regression import frame
 
 
 @dataclass

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from ...data.errors import InputError
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
+from ...models.screening.attributes import Attribute
 from ...models.screening.choices import prepare
-from ...models.screening.layout import Attribute
 from ...models.screening.likelihood import Likelihood, Problem
 from ...models.screening.priors import LARGEST_SD, Priors, flat_priors
 from ..profiles import Profiler
@@ -215,7 +215,7 @@ def _uncertainty(
 
 
 def _jacobian(function: Callable[[np.ndarray], np.ndarray], theta: np.ndarray) -> np.ndarray:
-    """The derivatives of a function that takes [point, parameter] values to [output, point] ones."""
+    """The derivatives of a function from [point, parameter] values to [output, point] ones."""
     values = function(np.vstack([theta, theta + 1e-6 * np.eye(len(theta))]))
     return (values[:, 1:] - values[:, :1]) / 1e-6
 
@@ -225,6 +225,6 @@ def _no_maximum(problem: Problem, name: str) -> str:
     if problem.classes > 1 and not name.endswith(".chooser_sd"):
         where = f" in class {name.rpartition('[')[2][:-1]}"
     return (
-        f"No finite estimate{where}: some options always or never pass, or too few rows bear on it. "
-        "Use sample, whose priors keep it finite, or a simpler model."
+        f"No finite estimate{where}: some options always or never pass, or too few rows bear on "
+        "it. Use sample, whose priors keep it finite, or a simpler model."
     )

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...models.screening.likelihood import Likelihood
 from ...models.screening.priors import Priors
-from .knots import Spline, frame, wander
+from .knots import Spline
+from .regression import frame, wander
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,7 +81,7 @@ def class_profiles(result: Result, columns: str | Sequence[str]) -> pd.DataFrame
                 f"{name}[{at}]": np.where(labels.isna(), np.nan, labels == at) for at in levels
             }
         for heading, column in values.items():
-            means = pd.Series(column[first.rows]).groupby(first.chooser).mean().to_numpy()
+            means = np.asarray(pd.Series(column[first.rows]).groupby(first.chooser).mean())
             weights = members.to_numpy()[~np.isnan(means)]
             with np.errstate(invalid="ignore"):
                 profiles[heading] = means[~np.isnan(means)] @ weights / weights.sum(axis=0)
@@ -151,10 +151,10 @@ def replicate(
     for s, rows in enumerate(problem.choices.stages):
         eta = logits(tiles, theta, problem.classes, s, own)
         if problem.n_sds:
-            moments = 0, problem.sds(theta)[s]
+            mean, sd = 0, problem.sds(theta)[s]
             if given is not None:
-                moments = own_intercepts(tiles, theta, problem.classes, s, own)
-            eta += np.repeat(rng.normal(*moments, len(own)), np.diff(tiles.first[s]) * LANES)
+                mean, sd = own_intercepts(tiles, theta, problem.classes, s, own)
+            eta += np.repeat(rng.normal(mean, sd, len(own)), np.diff(tiles.first[s]) * LANES)
         chance = mean_chances(eta, np.zeros(len(eta) // LANES))[rows.slots].astype(float)
         chances.append(chance)
         if tiles.weighted[s]:

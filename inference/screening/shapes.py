@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.errors import InputError, check_share
-from ...models.screening.layout import Attribute
+from ...models.screening.attributes import Attribute
 from ...models.screening.likelihood import Problem
 from ..profiles import z_score
 from ..results import Estimate, Fit
@@ -125,7 +125,7 @@ def classify(curves: np.ndarray, mass: np.ndarray) -> np.ndarray:
     changes = curves[:, wide:] - curves[:, :-wide]
     measured, gentle = changes.std(axis=0) < WELL_MEASURED, np.zeros(changes.shape, dtype=bool)
     for sign in (1, -1):
-        # The slope of the shortest stretch that changes enough in this direction; -inf if none does.
+        # The slope of the shortest stretch that changes enough this way; -inf if none does.
         steepest = np.full(len(curves), -np.inf)
         for lag in range(points - 1, 0, -1):
             rise = (sign * (curves[:, lag:] - curves[:, :-lag])).max(axis=1)

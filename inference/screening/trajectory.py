@@ -57,7 +57,7 @@ class Trajectory:
     def run(self, theta: np.ndarray) -> Point:
         """The next point of the chain."""
         start = self._point(theta, self.rng.standard_normal(self.factor.shape[1]), 0.0)
-        self.energy = start.momentum @ start.momentum / 2 - start.log_density
+        self.energy = float(start.momentum @ start.momentum) / 2 - start.log_density
         whole, heading = Tree(start, start, start, start.momentum, 0.0), 1
         while self.depth < MOST_DOUBLINGS:
             if self.rng.random() < 0.5:
@@ -77,7 +77,7 @@ class Trajectory:
             new = self._point(
                 *self._drift(point.theta, point.momentum + step / 2 * point.force, step), step
             )
-            gain = self.energy + new.log_density - new.momentum @ new.momentum / 2
+            gain = self.energy + new.log_density - float(new.momentum @ new.momentum) / 2
             self.steps += 1
             if not gain > -DIVERGENT:
                 self.diverged = True

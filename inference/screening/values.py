@@ -129,7 +129,8 @@ def identified(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
         named = named.drop_vars([layout.names[j] for j in (*spline.slopes, *spline.knots)])
         values = np.linspace(*spline.span, 7)
         values = values[np.abs(values - spline.reference) > 1e-6 * np.ptp(values)]
-        for value, effect in zip(values, np.moveaxis(layout.effect(spline, values, user), -1, 0)):  # noqa: B905
+        effects = np.moveaxis(layout.effect(spline, values, user), -1, 0)
+        for value, effect in zip(values, effects, strict=True):
             arrays[f"{problem.model.outcomes[spline.stage]}.{spline.name} at {value:.4g}"] = effect
     dims = dict.fromkeys(arrays, ("latent_class",))
     return named.assign(as_dataset(arrays, dims, {"latent_class": np.arange(problem.classes) + 1}))

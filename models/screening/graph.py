@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
-import pytensor.tensor as pt
+from pytensor.compile.sharedvalue import shared
+from pytensor.tensor.basic import as_tensor
+from pytensor.tensor.sort import sort
 
 from ...data.screening import ChoiceLog
 from ..kernel_op import KernelOp
@@ -27,7 +28,7 @@ def build(model: Screening, log: ChoiceLog) -> pm.Model:
     shift, factor = layout.units
     with pm.Model(coords={"latent_class": np.arange(model.classes) + 1}) as graph:
         fixed = layout.table["fixed"].fillna(0).to_numpy()
-        columns: list[Any] = [pt.as_tensor(np.full(model.classes, value)) for value in fixed]
+        columns: list[Any] = [as_tensor(np.full(model.classes, value)) for value in fixed]
         for j, name in enumerate(layout.names):
             if name in priors and layout.kinds[j] != "knot":
                 columns[j] = priors[name].variable(_legal(name), dims="latent_class")
@@ -37,13 +38,16 @@ def build(model: Screening, log: ChoiceLog) -> pm.Model:
             knots = pm.Uniform(_legal(f"{name[:-1]}s"), low, high, shape=start.shape, initval=start)
             if name[:-1] in model.priors:
                 pm.Potential(_legal(f"{name[:-1]}_prior"), priors[name].log_density(knots).sum())
+            ordered: Any = sort(knots, axis=1)
             for n, j in enumerate(spline.knots):
-                columns[j] = pt.sort(knots, axis=1)[:, n]
+                columns[j] = ordered[:, n]
         names = [f"{outcome}.chooser_sd" for outcome in model.outcomes[: problem.n_sds]]
-        sds = [pt.minimum(priors[name].variable(_legal(name)), LARGEST_SD)[None] for name in names]
-        theta = pt.concatenate([((pt.stack(columns, axis=1) - shift) / factor).ravel(), *sds])
+        sds = [priors[name].variable(_legal(name)).clip(0, LARGEST_SD)[None] for name in names]
+        theta = pm.math.concatenate(
+            [((pm.math.stack(columns, axis=1) - shift) / factor).ravel(), *sds]
+        )
         arrays = problem.choices.quick_tiles._asdict() | {"classes": np.zeros(model.classes)}
-        data = [pytensor.shared(array, name, borrow=True) for name, array in arrays.items()]
+        data = [shared(array, name, borrow=True) for name, array in arrays.items()]
         pm.Potential("likelihood", KernelOp(value_and_gradient)(theta, *data)[0])  # pyright: ignore
     return graph
 

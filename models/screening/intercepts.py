@@ -6,6 +6,7 @@ for the lopsided integrand of a chooser who passes nobody.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ FURTHEST = 35.0
 
 
 @inlined
-def shifted(chances: np.ndarray, tile: int, odds: float):  # noqa: ANN201
+def shifted(chances: np.ndarray, tile: int, odds: float) -> Any:
     """A tile's chances of passing once its odds are multiplied by `odds`."""
     raised = load(chances, 2 * tile) * odds
     return raised / (raised + load(chances, 2 * tile + 1))

@@ -10,9 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+# numba supplies the first argument of an intrinsic, which a type checker cannot know.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 LANES = 16
 FUSED = ("contract",)

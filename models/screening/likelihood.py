@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ...data.errors import InputError, check_limit
+from .attributes import GRID_POINTS
 from .choices import Choices
 from .curvature import SLIGHT, inform
 from .kernel import evaluate
-from .layout import GRID_POINTS, Layout
+from .layout import Layout
 from .spec import Screening
 
 MOST_PARAMETERS = 3000
@@ -167,7 +168,9 @@ class Likelihood:
             for k in range(classes):
                 at = self._positions(k)
                 whole[at[:, None], at] += blocks[k, : len(at), : len(at)]
-        return Curvature(*between, tallies, np.concatenate(kept) if kept else np.empty(0))
+        return Curvature(
+            between[0], between[1], tallies, np.concatenate(kept) if kept else np.empty(0)
+        )
 
     def _positions(self, k: int) -> np.ndarray:
         """Where a class's parameters and the SDs lie in theta."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -82,15 +83,16 @@ class Priors:
         return table
 
     @cached_property
-    def _other_density(self) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-        import pytensor
-        import pytensor.tensor as pt
+    def _other_density(self) -> Callable[[np.ndarray], Any]:
+        import pymc as pm
+        from pytensor.gradient import grad
+        from pytensor.tensor.type import dvector
 
-        theta = pt.vector("theta")
+        theta = dvector("theta")
         parts = [p.log_density(shift + f * theta[at]).sum() for at, p, shift, f in self.others]
-        value = pt.sum(parts)
-        outputs = [value, pytensor.grad(value, theta, disconnected_inputs="ignore")]
-        return pytensor.function([theta], outputs, mode="FAST_COMPILE")  # pyright: ignore
+        value: Any = sum(parts)
+        slope: Any = grad(value, theta, disconnected_inputs="ignore")
+        return pm.compile([theta], [value, slope], mode="FAST_COMPILE")
 
 
 @kernel

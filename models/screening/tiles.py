@@ -1,6 +1,6 @@
 """A log as the kernel reads it: tiles of sixteen rows of one chooser, and the logit of a tile."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -9,14 +9,9 @@ from ..compiling import cached
 from .lanes import LANES, clip, exp, filled, load, log, peek, store, total, where_above, where_set
 
 # Inner functions allocate nothing, so counting references to their arrays would only cost time.
-inner = njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined = njit(
-    error_model="numpy",
-    _nrt=False,
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    forceinline=True,
-)
+INTERNAL: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner: Any = njit(**INTERNAL | {"_nrt": False})
+inlined: Any = njit(**INTERNAL | {"_nrt": False, "forceinline": True})
 kernel = cached(error_model="numpy", nogil=True, no_cfunc_wrapper=True)
 
 # A tile starts with these two columns: the weighted numbers of passes and of trials.
@@ -55,7 +50,7 @@ class Tiles(NamedTuple):
     weighted: np.ndarray
 
 
-@njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@njit(**INTERNAL)
 def scratch(tiles: Tiles, groups: int) -> np.ndarray:
     """Room for so many groups of lanes, starting on a cache line so that none straddles two."""
     room = np.empty((groups + 1) * LANES, tiles.dense.dtype)
@@ -94,7 +89,7 @@ def fill_rules(tiles: Tiles, theta: np.ndarray, rules: np.ndarray) -> None:
 
 
 @inlined
-def logit(tiles: Tiles, stage: Stage, tile: int, rule: np.ndarray):  # noqa: ANN201
+def logit(tiles: Tiles, stage: Stage, tile: int, rule: np.ndarray) -> Any:
     """The logits of a tile's rows under one class's rule."""
     start, flags, slopes, _, dense_at, width, flags_at = stage
     flag = flags_at + tile * (flags - start - 1) - start - 1
@@ -113,7 +108,7 @@ def add_derivatives(
     stage: Stage,
     tile: int,
     rule: np.ndarray,
-    weight,
+    weight: Any,
     sums: np.ndarray,
 ) -> None:
     """Add the logit's derivative by each parameter, times `weight`, to [parameter, lane] sums."""
@@ -134,13 +129,13 @@ def add_derivatives(
 
 
 @inlined
-def column(tiles: Tiles, stage: Stage, tile: int, which: int):  # noqa: ANN201
+def column(tiles: Tiles, stage: Stage, tile: int, which: int) -> Any:
     """One column of a tile."""
     return load(tiles.dense, stage[4] + tile * stage[5] + which)
 
 
 @inlined
-def logistic(eta):  # noqa: ANN001, ANN201
+def logistic(eta: Any) -> tuple[Any, Any, Any]:
     """The chances of passing and of failing, each exact in its tail, and 1 + exp(-|eta|)."""
     small = exp(where_above(eta, 0.0, 0.0 - eta, eta))
     likely = 1.0 / (1.0 + small)

@@ -15,7 +15,8 @@ from ...data.table import Table
 from ...models.design import Design
 from ...models.formula import Formula
 from ...models.screening import Screening
-from ...models.screening.layout import names_of, ramps
+from ...models.screening.attributes import ramps
+from ...models.screening.layout import names_of
 
 # The most pairs of people whose attributes are held at once.
 BLOCK_SIZE = 500_000
@@ -62,6 +63,8 @@ class Rules:
     def logits(self, stage: int, frame: pd.DataFrame, own: np.ndarray) -> np.ndarray:
         """Each row's logit in its `own` class, under the first draw. Stage -1 is the class's."""
         prefix, design = [*self.model.outcomes, "class"][stage], self.designs[stage + 1]
+        if not len(frame):
+            return np.empty(0)
         matrix, logits = design.matrix(frame), self.values[f"{prefix}.intercept"][0][own]
         for term in design.terms:
             slopes, knots = (

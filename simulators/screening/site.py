@@ -8,7 +8,7 @@ import pandas as pd
 from ...data.errors import check_count, check_limit
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
-from ...models.screening.layout import ramps
+from ...models.screening.attributes import ramps
 from ...models.screening.spec import MOST_CLASSES
 
 MOST_ROWS = 50_000_000

@@ -43,7 +43,7 @@ def problem_for(model, log):
 
 
 def chooser_scores(problem, log, theta):
-    """Each chooser's log-likelihood, row by row in the user's units, on a fine grid of intercepts."""
+    """Each chooser's log-likelihood, in the user's units and on a fine grid of intercepts."""
     layout = problem.layout
     values = dict(zip(layout.names, layout.to_user(problem.rules(theta)).T, strict=True))
 

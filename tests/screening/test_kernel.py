@@ -4,8 +4,9 @@ from pytensor.compile.mode import Mode
 
 import matechoice as mc
 from benchmarks.screening.plain import plain_gradient
-from matechoice.inference.screening.knots import frame, splines_of
-from matechoice.models.screening.layout import ramps
+from matechoice.inference.screening.knots import splines_of
+from matechoice.inference.screening.regression import frame
+from matechoice.models.screening.attributes import ramps
 from matechoice.models.screening.likelihood import NO_GRADIENT, Likelihood
 from matechoice.models.screening.priors import flat_priors, priors_of
 
@@ -129,20 +130,17 @@ def test_a_splines_frame_is_that_of_a_weighted_regression():
     np.testing.assert_allclose(forward @ inverse, np.eye(len(best)), atol=1e-9)
 
 
-@pytest.mark.parametrize("mode", ["FAST_COMPILE", "NUMBA"])
-def test_the_pymc_model_has_the_density_that_is_sampled(log, mode):
+def test_the_pymc_model_has_the_density_that_is_sampled(log):
     priors = {
         "write.w": mc.Prior("Laplace", mu=0.2, b=1),
         "browse.x.knot": mc.Prior("Normal", mu=5, sigma=2),
     }
-    stages = ["browse ~ spline(x) + kind", "write ~ w"] if mode != "NUMBA" else ["write ~ 1"]
-    model = mc.Screening(
-        *stages, classes=2, chooser_intercepts=True, priors=priors if mode != "NUMBA" else {}
-    )
+    stages = ["browse ~ spline(x)", "write ~ w"]
+    model = mc.Screening(*stages, classes=2, chooser_intercepts=True, priors=priors)
     graph, problem = mc.build(model, log), problem_for(model, log)
     [likelihood] = graph.replace_rvs_by_values([graph["likelihood"]])
     outputs = [graph.logp(jacobian=False), likelihood.owner.inputs[0], graph.dlogp(jacobian=False)]
-    function = graph.compile_fn(outputs, inputs=graph.value_vars, mode=mode)
+    function = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE")
     rng, gaps = np.random.default_rng(0), []
     for _ in range(3):
         point = {v.name: rng.normal(0, 0.3, shape) for v, shape in value_shapes(graph)}

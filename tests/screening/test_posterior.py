@@ -7,8 +7,9 @@ from scipy.special import log_expit, logsumexp, softmax
 
 import matechoice as mc
 from matechoice import Prior, Screening
+from matechoice.inference.nuts import compile_model, run_chains
 from matechoice.inference.screening import chain, cross_validate
-from matechoice.inference.settings import Run
+from matechoice.inference.settings import Run, Sampling
 from matechoice.inference.summaries import mixing
 
 from .conftest import MODEL
@@ -71,6 +72,21 @@ def test_bounded_and_unusual_priors_are_honoured(prior, density):
     assert not fit.idata["sample_stats"]["diverging"].any()
 
 
+def test_nutpie_finds_the_same_posterior_in_the_pymc_model():
+    model = Screening("yes ~ spline(w, knots=1)", chooser_intercepts=True)
+    truth = {"yes.intercept": 1, "yes.w.slope1": 2, "yes.w.slope2": -1, "yes.w.knot1": 0.2}
+    log = simulate(model, truth | {"yes.chooser_sd": 0.7}, choosers=30)
+    ours = mc.sample(model, log, **LONG | {"draws": 500}).summary()
+    theirs = run_chains(
+        compile_model(mc.build(model, log)), Sampling(1, 1, False, 400, 200, 2, 0.9)
+    )[0]
+    for name in ("yes.w.slope1", "yes.w.knot1", "yes.chooser_sd"):
+        draws = theirs[name.replace("knot1", "knots")].reshape(1, 2, -1)
+        mean, sd, ess = ours.loc[name, ["mean", "sd", "ess_bulk"]]
+        error = sd * np.sqrt(1 / ess + 1 / mixing(draws)[0][0])
+        assert abs(draws.mean() - mean) < 4 * error and abs(draws.std() - sd) < 4 * error
+
+
 def test_skipping_classes_leaves_the_posterior_as_it_is(log, fit, monkeypatch):
     monkeypatch.setattr(chain, "SKIPPING_WORK", 0)
     skipping, whole = mc.sample(MODEL, log, **SHORT).summary(), fit.summary()
@@ -105,7 +121,7 @@ def test_refits_score_left_out_choosers_as_a_grid_does():
     others = each.sum(axis=1, keepdims=True) - each - grid**2 / 2
     exact = logsumexp(others + each, axis=0) - logsumexp(others, axis=0)
     refitted = cross_validate(mc.sample(model, log, **SHORT), np.array([0, 1]), Run(1))
-    # The relative SD of the larger chooser's likelihood is about 1.2, over some 100 effective draws.
+    # The relative SD of the larger chooser's likelihood is about 1.2, over 100 effective draws.
     np.testing.assert_allclose(refitted, exact[:2], atol=4 * 1.2 / 10)
 
 

@@ -1,0 +1,151 @@
+"""The weighted regression that stands in for the likelihood of one spline.
+
+`sums` is from `Spline.sums`, and `prior` holds the rows of `Priors.table` for the slopes.
+"""
+
+import math
+
+import numpy as np
+
+from ...models.screening.tiles import inner, kernel
+
+
+@inner
+def _regress(
+    sums: np.ndarray, prior: np.ndarray, knots: np.ndarray, fit: np.ndarray
+) -> tuple[float, float]:
+    """Regress on a line and a hinge per knot. Returns the log height and log volume of the peak.
+
+    With n coefficients, the first n rows of `fit` get the Cholesky factor of their precision. The
+    next get their values, and what each adds to the mean logit. The rest is room to work.
+    """
+    n = len(knots) + 1
+    value, level = fit[n], fit[n + 1]
+    pull, ridge, starts, gram = fit[n + 2], fit[n + 3], fit[n + 4], fit[n + 5 :]
+    point = 0
+    for i in range(n):
+        starts[i], high = knots[i - 1] if i else sums[0, 0], len(sums) - 1
+        while point < high:
+            middle = (point + high) // 2
+            point, high = (point, middle) if sums[middle, 0] > starts[i] else (middle + 1, high)
+        weight, once, twice = sums[point, 1], sums[point, 2], sums[point, 3]
+        level[i] = (once - starts[i] * weight) / sums[0, 1]
+        pull[i] = sums[point, 5] - starts[i] * sums[point, 4]
+        for j in range(i + 1):
+            product = twice - (starts[i] + starts[j]) * once + starts[i] * starts[j] * weight
+            gram[i, j] = product - level[i] * level[j] * sums[0, 1]
+        ridge[i] = 0.1 / prior[i, 2] ** 2 + 1e-9
+    # A t prior is a normal one whose width follows the slope, so a few passes settle it.
+    for _ in range(3 if prior[0, 0] < 1e6 else 2):
+        for i in range(n):
+            width, value[i] = 0.0, pull[i]
+            for j in range(i, n):
+                width, value[i] = width + ridge[j], value[i] + ridge[j] * prior[j, 1]
+            for j in range(i + 1):
+                rest = gram[i, j] + width
+                for m in range(j):
+                    rest -= fit[i, m] * fit[j, m]
+                fit[i, j] = rest / fit[j, j] if j < i else math.sqrt(max(rest, 1e-10))
+            for j in range(i):
+                value[i] -= fit[i, j] * value[j]
+            value[i] /= fit[i, i]
+        for i in range(n - 1, -1, -1):
+            for j in range(i + 1, n):
+                value[i] -= fit[j, i] * value[j]
+            value[i] /= fit[i, i]
+        slope = 0.0
+        for i in range(n):
+            slope += value[i]
+            spread = prior[i, 0] * prior[i, 2] ** 2 + (slope - prior[i, 1]) ** 2
+            ridge[i] = (prior[i, 0] + 1) / spread + 1e-9
+    height, volume, slope = 0.0, 1.0, 0.0
+    for i in range(n):
+        slope += value[i]
+        strain = (slope - prior[i, 1]) ** 2 / (prior[i, 0] * prior[i, 2] ** 2)
+        height += value[i] * (pull[i] - gram[i, i] * value[i] / 2)
+        height -= (prior[i, 0] + 1) / 2 * math.log1p(strain)
+        for j in range(i):
+            height -= gram[i, j] * value[i] * value[j]
+        volume /= fit[i, i]
+        level[i] -= max(-starts[i], 0.0)
+    return height, math.log(volume)
+
+
+@kernel
+def heights_of(sums: np.ndarray, prior: np.ndarray, knots: np.ndarray, gap: float) -> np.ndarray:
+    """The log height for each row of knots, or -inf if two are closer than `gap`."""
+    heights, fit = np.empty(len(knots)), np.empty((2 * len(prior) + 5, len(prior)))
+    for row in range(len(knots)):
+        heights[row] = _regress(sums, prior, knots[row], fit)[0]
+        for j in range(1, knots.shape[1]):
+            if knots[row, j] - knots[row, j - 1] < gap:
+                heights[row] = -np.inf
+    return heights
+
+
+@kernel
+def frame(
+    sums: np.ndarray, prior: np.ndarray, knots: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """The coordinates in which slopes are nearly standard normal, whatever the knots.
+
+    Returns:
+        The best slopes; the matrix that takes the coordinates to departures from them, and its
+        inverse; what each slope adds to the mean logit; and the log height of the regression.
+    """
+    n = len(prior)
+    fit, best, levels = np.empty((2 * n + 5, n)), np.empty(n), np.empty(n)
+    forward, inverse = np.zeros((n, n)), np.zeros((n, n))
+    height = _regress(sums, prior, knots, fit)[0]
+    for i in range(n):
+        best[i] = fit[n, i] + (best[i - 1] if i else 0.0)
+        levels[i] = fit[n + 1, i] - (fit[n + 1, i + 1] if i + 1 < n else 0.0)
+        for j in range(i, -1, -1):
+            rest = 1.0 if j == i else 0.0
+            for m in range(j + 1, i + 1):
+                rest -= fit[m, j] * forward[m, i]
+            forward[j, i] = rest / fit[j, j]
+            inverse[j, i] += fit[i, j]
+            if i:
+                inverse[j, i - 1] -= fit[i, j]
+        for j in range(1, n):
+            forward[j, i] += forward[j - 1, i]
+    return best, forward, inverse, levels, height
+
+
+@kernel
+def wander(
+    sums: np.ndarray,
+    prior: np.ndarray,
+    knots: np.ndarray,
+    span: tuple[float, float],
+    power: float,
+    uniforms: np.ndarray,
+) -> float:
+    """Move `knots` by Metropolis steps on the regression's marginal likelihood to a `power`.
+
+    Each step takes a row of four `uniforms`. Returns what the true Metropolis ratio must add for
+    these steps, and for the change in volume when the slopes keep their place in the `frame`.
+    """
+    fit, trial = np.empty((2 * len(prior) + 5, len(prior))), np.empty(len(knots))
+    (low, high), count = span, len(knots)
+    first_height, first_volume = height, volume = _regress(sums, prior, knots, fit)
+    for step in range(len(uniforms)):
+        which, kind, size = int(uniforms[step, 0] * count), uniforms[step, 1], uniforms[step, 2]
+        # Moves of every scale, since a knot may be known to a hair or not at all.
+        shift = (2 * size - 1) * (high - low) * 0.4 * 200.0 ** (-(kind % 0.2) * 5)
+        for j in range(count):
+            trial[j] = knots[j] + (shift if kind > 0.8 or j == which else 0.0)
+        if kind < 0.4:
+            trial[which] = low + size * (high - low)
+        for j in range(1, count):
+            for m in range(j, 0, -1):
+                if trial[m] < trial[m - 1]:
+                    trial[m], trial[m - 1] = trial[m - 1], trial[m]
+        if low <= trial[0] and trial[-1] <= high:
+            new_height, new_volume = _regress(sums, prior, trial, fit)
+            if math.log(uniforms[step, 3]) < power * (new_height + new_volume - height - volume):
+                height, volume = new_height, new_volume
+                for j in range(count):
+                    knots[j] = trial[j]
+    return volume - first_volume - power * (height + volume - first_height - first_volume)
