@@ -7,7 +7,9 @@ from arviz_stats import summary as arviz_summary
 
 import matechoice as mc
 from matechoice.inference.couples.study import classifier
+from matechoice.inference.couples.study.draws import central, uncertain_rules
 from matechoice.inference.couples.study.neighbours import Reference, fit_p, normal_scores
+from matechoice.models.couples import named_rules
 
 from .conftest import SMALL
 
@@ -46,6 +48,13 @@ def test_the_true_rule_wins(comparison):
     assert comparison.confusion.loc["resource_allocation", "resource_allocation"] > 0.7
     assert 10 < comparison.bayes_factors.loc["resource_allocation", "random"] <= 601
     assert mc.check(comparison).ok
+
+
+def test_the_default_priors_are_centred_on_the_paper_s_rules(comparison):
+    assert {name: central(rule) for name, rule in uncertain_rules().items()} == named_rules()
+    rules = {name: central(fit.model.rule) for name, fit in comparison.fits.items()}
+    alone = mc.restore_couples(comparison.data, rules, seed=comparison.seed, progress=False)
+    assert comparison.summary()["accuracy"].to_dict() == alone.summary()["accuracy"].to_dict()
 
 
 def test_the_fit_finds_the_drift(comparison):

@@ -22,7 +22,7 @@ from .neighbours import fit_p
 from .options import FEWEST_COUPLES, checked_market, checked_sizes, sample_like
 from .posteriors import approximate_fit, sensitivity
 from .results import LEAST_FIT_P, RuleComparison, confusion_table
-from .simulations import Design, Simulations, simulate_studies
+from .simulations import Design, Simulations, check_simulations, resumed, simulate_studies
 
 MOST_COUPLES = 15_000
 MOST_RULES = 20
@@ -61,12 +61,12 @@ def compare_rules(
     if simulations is None:
         simulations = 5_000 if market.priors else 2_000
     candidates = list(rules.values())
+    check_simulations(simulations, len(rules))
     design = Design.of(couples, candidates, [count])
+    run, kept = resumed(checkpoint, design, candidates, market, run, seed is not None)
     # First, because it is quick, and shows any mistake in a rule of the user's.
-    scores = _accuracy(couples, rules, Run(0, run.cores, progress))
-    table = simulate_studies(
-        design, candidates, market, simulations, run, checkpoint, is_seeded=seed is not None
-    )
+    scores = _accuracy(couples, rules, run)
+    table = simulate_studies(design, candidates, market, simulations, run, kept)
     return judge(couples, list(rules), market, design, table, scores)
 
 
@@ -104,10 +104,10 @@ def plan_study(
         raise InputError("Planning tells rules apart, so give at least two.")
     sizes = checked_sizes(couples, FEWEST_COUPLES, MOST_COUPLES)
     market, candidates = checked_market(market, Market.uncertain(), sizes[-1]), list(rules.values())
+    check_simulations(simulations, len(rules) * len(sizes))
     design = Design.of(like, candidates, sizes)
-    table = simulate_studies(
-        design, candidates, market, simulations, run, checkpoint, is_seeded=seed is not None
-    )
+    run, kept = resumed(checkpoint, design, candidates, market, run, seed is not None)
+    table = simulate_studies(design, candidates, market, simulations, run, kept)
     hits = [
         confusion(train(table, size, parameters=False).held_out).diagonal()
         for size in range(len(sizes))
@@ -175,7 +175,7 @@ def _candidates(rules: Any) -> dict[str, PairingRule]:
 
 def _accuracy(couples: Couples, rules: Mapping[str, PairingRule], run: Run) -> pd.DataFrame:
     """The paper's scores, with each prior at its median."""
-    fixed = {name: central(rule, run) for name, rule in rules.items()}
+    fixed = {name: central(rule) for name, rule in rules.items()}
     restored = restore_couples(
         couples, fixed, seed=run.seed, cores=run.cores, progress=run.progress
     )

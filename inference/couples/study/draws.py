@@ -86,9 +86,12 @@ class Draws:
                 ) from None
 
 
-def central(rule: PairingRule, run: Run) -> PairingRule:
-    """The rule with each parameter at its prior's median."""
-    medians = {
-        name: np.median(prior.draw(10_001, run.rng())) for name, prior in rule.priors.items()
-    }
-    return rule.at(**{name: median.item() for name, median in medians.items()})
+def central(rule: PairingRule) -> PairingRule:
+    """The rule with each parameter at its prior's median, or at a round number next to that."""
+    values = {}
+    for name, prior in rule.priors.items():
+        draws = prior.draw(20_000, np.random.default_rng(0))
+        low, median, high = np.quantile(draws, [0.48, 0.5, 0.52], method="lower").tolist()
+        rounded = type(median)(float(f"{median:.1g}"))
+        values[name] = rounded if low <= rounded <= high else median
+    return rule.at(**values)

@@ -56,7 +56,7 @@ class Simulations:
     Attributes:
         summaries: [size, rule, study, summary] What each study showed.
         draws: For each rule, the parameters behind its studies.
-        run: The seed, which a checkpoint may have supplied.
+        run: The seed and the cores.
     """
 
     summaries: np.ndarray
@@ -74,24 +74,36 @@ class Simulations:
         return np.reshape(columns, (len(columns), len(self.pools))).T
 
 
+def resumed(
+    folder: str | os.PathLike[str] | None,
+    design: Design,
+    rules: Sequence[PairingRule],
+    market: Market,
+    run: Run,
+    is_seeded: bool,
+) -> tuple[Run, Checkpoint | None]:
+    """The checkpoint in `folder`, if any. A run that was given no seed takes the one kept there."""
+    if folder is None:
+        return run, None
+    checkpoint = Checkpoint.open(folder, design, rules, market, _samples(design, rules, market))
+    return run if is_seeded else replace(run, seed=checkpoint.seed(run.seed)), checkpoint
+
+
+def check_simulations(simulations: int, kinds: int) -> None:
+    """Refuse too few or too many studies of each of so many `kinds`."""
+    check_count("simulations", simulations, FEWEST_SIMULATIONS)
+    check_limit("simulated studies", simulations * kinds, MOST_STUDIES)
+
+
 def simulate_studies(
     design: Design,
     rules: Sequence[PairingRule],
     market: Market,
     simulations: int,
     run: Run,
-    folder: str | os.PathLike[str] | None = None,
-    *,
-    is_seeded: bool = True,
+    checkpoint: Checkpoint | None = None,
 ) -> Simulations:
-    """At least `simulations` studies of each rule and size, kept in `folder` if there is one."""
-    check_count("simulations", simulations, FEWEST_SIMULATIONS)
-    check_limit("simulated studies", simulations * len(rules) * len(design.sizes), MOST_STUDIES)
-    checkpoint = None
-    if folder is not None:
-        Checkpoint.open(folder)  # Refuses a bad folder before any work is done.
-        checkpoint = Checkpoint.open(folder, design, rules, market, _samples(design, rules, market))
-        run = run if is_seeded else replace(run, seed=checkpoint.seed(run.seed))
+    """At least `simulations` studies of each rule and size."""
     batches = -(-simulations // (STUDIES_PER_POOL * POOLS_PER_TASK))
     draws = [
         Draws.of(rule, market, batches * POOLS_PER_TASK, STUDIES_PER_POOL, run, stream)
