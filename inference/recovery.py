@@ -63,9 +63,9 @@ def recovery(
     # Simulation and fitting get different seeds, so that they share no random numbers.
     seeds = run.rng().integers(2**32, size=(replicates, 2))
     task = partial(_replicates, simulate, model, list(truth), method, level, interval)
-    began = time.perf_counter()
+    began = time.process_time()
     first = task(seeds[:1])  # Here, so that a mistake shows before any worker starts.
-    tasks = math.ceil((time.perf_counter() - began) * replicates / TASK_SECONDS)
+    tasks = math.ceil((time.process_time() - began) * replicates / TASK_SECONDS)
     batches = np.array_split(seeds[1:], min(max(tasks, run.cores), replicates - 1, MOST_TASKS))
     fitted = np.concatenate([first, *run_tasks(task, batches, run, "Simulating and fitting")])
     rows = [_assess(value, *fitted[:, index].T) for index, value in enumerate(truth.values())]

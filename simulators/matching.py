@@ -142,8 +142,9 @@ def _truth(
         0
     ] <= 0:
         raise InputError("alpha must be above −1/(2V), where V is the sum of the two variances.")
+    alpha, offset, slope = table[:3, None, None]
     return Parameters(
-        weights, *table[:3, None, None], mean[None], covariance[None, None], np.ones((1, 2, 1))
+        weights, alpha, offset, slope, mean[None], covariance[None, None], np.ones((1, 2, 1))
     )
 
 

@@ -54,7 +54,7 @@ class Measured:
     def n_groups(self) -> int:
         return max(len(self.groups), 1)
 
-    @property
+    @cached_property
     def sample(self) -> Sample:
         raise NotImplementedError
 
@@ -70,7 +70,7 @@ class Measured:
     def _arrays(self) -> list[np.ndarray]:
         return [self.female, self.male]
 
-    def within(self, group: int) -> str:
+    def within(self, group: int | np.integer) -> str:
         """A phrase that names a group, if there are groups."""
         return f" in group {self.groups[group]!r}" if self.groups else ""
 
@@ -127,7 +127,7 @@ def coded(*labels: np.ndarray) -> tuple[tuple[str, ...], tuple[Any, ...]]:
     return tuple(str(name) for name in names if name), tuple(np.split(codes, ends))
 
 
-def reasons(*faults: tuple[np.ndarray, str]) -> np.ndarray:
+def reasons(*faults: tuple[Any, str]) -> np.ndarray:
     """For each row, the first of the reasons that applies to it, or ""."""
     found = np.full(len(faults[0][0]), "", dtype=object)
     for applies, reason in reversed(faults):

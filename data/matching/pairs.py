@@ -157,7 +157,7 @@ class MatedPairs(Measured):
         for name, array in arrays.items():
             for row in np.flatnonzero(np.isinf(array).any(axis=1)):
                 raise InputError(f"{name}[{row}] is infinite. Correct it, or make it NaN.")
-        whole = [~np.isnan(array).any(axis=1) for array in (x + y, females, males)]
+        whole: list[Any] = [~np.isnan(array).any(axis=1) for array in (x + y, females, males)]
         rows = [np.flatnonzero(~kept) for kept in whole]
         why = np.repeat(
             [f"{kind} with a missing measurement" for kind in KINDS], list(map(len, rows))

@@ -33,7 +33,7 @@ MOST_GROUPS_SHOWN = 60
 
 def plots(result: Fit | Estimate) -> dict[str, Plot]:
     is_fit, found = isinstance(result, Fit), {}
-    if not is_random(result.model):
+    if not is_random(result):
         band = " The band holds 95% of the draws." if is_fit else ""
         caption = f"How the chance of mating depends on the partner.{band}"
         found["mating"] = Plot("The mating function", caption, partial(mating_figure, result))
@@ -43,7 +43,7 @@ def plots(result: Fit | Estimate) -> dict[str, Plot]:
             "rings show where pairs would lie if mating were random."
         )
         found["pairs"] = Plot("The pairs", caption, partial(pairs_figure, result))
-    if result.model.pooling != "shared" and not is_random(result.model):
+    if result.model.pooling != "shared" and not is_random(result):
         found["groups"] = Plot(
             "The groups", "Each group's preference, with a 95% interval.", partial(_groups, result)
         )

@@ -56,7 +56,7 @@ Feature = tuple[str, np.ndarray, str, str]
 @lru_cache(maxsize=1)  # A report needs them for its checks and again for their figure.
 def statistics(result: Fit | Estimate, seed: int) -> list[Statistic]:
     data, rng = result.data, Run(seed).rng(2)
-    simulate = _of_pairs if isinstance(data, MatedPairs) else _of_trials
+    simulate: Any = _of_pairs if isinstance(data, MatedPairs) else _of_trials
     with np.errstate(all="ignore"):
         features = list(simulate(result, data, rng))
     found = []

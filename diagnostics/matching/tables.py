@@ -63,7 +63,7 @@ def _sections(result: Fit | Estimate) -> Iterator[Section]:
             "comparison with random mating is."
         )
     yield Section("Parameters, with 95% intervals", " ".join(text), table)
-    if getattr(result, "kind", "") != "prior" and not is_random(result.model):
+    if getattr(result, "kind", "") != "prior" and not is_random(result):
         with suppress(InputError):  # For a rule with no best partner.
             text = (
                 "Within this range, mating is at least 90% as likely as with the best partner. "

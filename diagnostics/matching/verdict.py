@@ -39,11 +39,11 @@ def answer(study: Study) -> Answer:
         return Answer(
             "This is the prior: the model has not yet learned from the data.", (), close[0]
         )
-    rules = [name for name in close if not is_random(results[name].model)]
+    rules = [name for name in close if not is_random(results[name])]
     randoms = [name for name in close if name not in rules]
-    is_beaten = not randoms and any(is_random(results[name].model) for name in ranked)
+    is_beaten = not randoms and any(is_random(results[name]) for name in ranked)
     p_value = evidence(results[rules[0]]) if rules else None
-    tried = {_kind(results[name].model) for name in ranked if not is_random(results[name].model)}
+    tried = {_kind(results[name].model) for name in ranked if not is_random(results[name])}
     p_value = p_value and min(p_value * len(tried), 1)  # The best of several rules has had luck.
     is_found = bool(rules) and (is_beaten or (p_value is not None and p_value < LEVEL))
     if is_found:
@@ -66,7 +66,7 @@ def answer(study: Study) -> Answer:
                 f"These other rules predict about as well: {listed(map(repr, alike))}."
             )
     elif p_value is not None or any(
-        not is_random(results[name].model) for name in ranked if name not in close
+        not is_random(results[name]) for name in ranked if name not in close
     ):
         within = ", once hidden subpopulations are allowed for" * (result.model.classes > 1)
         headline = f"These data show no clear preference by {traits}{within}."
@@ -80,9 +80,10 @@ def answer(study: Study) -> Answer:
     return Answer(headline, tuple(filter(None, [*paragraphs, tests, caveats])), lead)
 
 
-def is_random(model: Preference) -> bool:
-    value = getattr(model, "slope" if isinstance(model, Directional) else "alpha")
-    return value == 0
+def is_random(result: Any) -> bool:
+    """Whether a result's model holds every preference at 0."""
+    name = "slope" if isinstance(result.model, Directional) else "alpha"
+    return all(result.model.given(name, trait) == 0 for trait in result.data.traits)
 
 
 def chosen_sex(model: Preference) -> str:
@@ -94,7 +95,7 @@ def evidence(result: Any, trait: str | None = None) -> float | None:
     """The p-value of random mating, or of indifference to one trait. None if there is no test."""
     model, data, run = result.model, result.data, Run(result.seed)
     if model.pooling == "partial":
-        model = replace(model, pooling="separate", alpha_spread=None, delta_spread=None)
+        model = replace(model, pooling="shared", alpha_spread=None, delta_spread=None)
     null, name = random_mating(model), "slope" if isinstance(model, Directional) else "alpha"
     if trait is not None:
         given = {other: model.given(name, other) for other in data.traits} | {trait: 0}

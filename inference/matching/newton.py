@@ -53,37 +53,43 @@ class Climber:
 
     function: Function
     _inverse: np.ndarray | None = None
-    _free: np.ndarray | None = None
+    _free: bytes = b""
 
     def climb(self, start: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> Summit:
         point = np.minimum(np.maximum(start, lower), upper)
         (height,), (gradient,) = self.function(point[None])
         if not np.isfinite(height + gradient.sum()):
             return Summit(point, -np.inf, False)
-        expected, is_stale = np.inf, len(point) <= COSTLY
+        expected, is_costly, is_stuck = np.inf, len(point) > COSTLY, False
         for _ in range(MOST_STEPS):
-            free = np.where(gradient > 0, point < upper, point > lower)
-            if self._inverse is None or is_stale or not np.array_equal(free, self._free):  # pyright: ignore[reportArgumentType]
+            free, before = np.where(gradient > 0, point < upper, point > lower), expected
+            enough = TOLERANCE + 1e-14 * abs(height)
+            step = self._step(gradient, free)
+            expected = float(step @ gradient)
+            # The last curvature will do to see that the climb is over, or while it gains quickly.
+            is_fresh = is_stuck or not (expected < enough or (is_costly and expected < before / 3))
+            if is_fresh:
                 matrix = curvature(self.function, point, gradient)
-                self._inverse, self._free, is_fresh = (
-                    positive_inverse(matrix[free][:, free]),
-                    free,
-                    True,
-                )
-            else:
-                is_fresh = False
-            step = np.zeros(len(point))
-            step[free] = self._inverse @ gradient[free]
-            before, expected = expected, step @ gradient
-            if expected < TOLERANCE + 1e-14 * abs(height):
+                self._inverse, self._free = positive_inverse(matrix[free][:, free]), free.tobytes()
+                step = self._step(gradient, free)
+                expected = float(step @ gradient)
+            if expected < enough:
                 return Summit(np.minimum(np.maximum(point + step, lower), upper), height, True)
             found = self._search(point, height, step, lower, upper)
-            if found is None and is_fresh:  # Rounding hides whatever gain is left.
-                return Summit(point, height, expected < 1e-3)
-            is_stale = len(point) <= COSTLY or found is None or expected > before / 3
+            is_stuck = found is None
             if found is not None:
                 point, height, gradient = found
+            elif is_fresh:  # Rounding hides whatever gain is left.
+                break
         return Summit(point, height, expected < 1e-3)
+
+    def _step(self, gradient: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """Newton's step; NaN if the curvature at hand is for other coordinates."""
+        if self._inverse is None or self._free != free.tobytes():
+            return np.full(len(free), np.nan)
+        step = np.zeros(len(free))
+        step[free] = self._inverse @ gradient[free]
+        return step
 
     def _search(
         self,

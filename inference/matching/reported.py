@@ -1,6 +1,7 @@
 """Which parameters a result shows, and which of them the data cannot identify."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ BLIND = (
 BY_PRIOR = "without singles, this rests on the prior that you gave"
 
 
+@lru_cache(maxsize=1)
 def shown(layout: Layout) -> dict[str, list[Scalar]]:
     """The variables that are not wholly fixed, with αV after the preferences."""
     variables = {

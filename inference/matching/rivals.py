@@ -22,7 +22,7 @@ def usual_rivals(model: Matching, data: Any, run: Run) -> dict[str, Preference]:
     prepare(model, data)
     pooling = "separate" if model.pooling == "separate" else "shared"
     options: dict[str, Any] = {"pooling": pooling, "classes": model.classes}
-    rivals = {"matching": model, "random": random_mating(model)}
+    rivals: dict[str, Preference] = {"matching": model, "random": random_mating(model)}
     rivals["disassortative"] = Matching(delta=model.delta, disassortative=True, **options)
     for sex in SEXES:
         rivals[f"directional, {sex}s choose"] = Directional(sex, **options)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 STARTS_PER_CLASS = 8
 # Starts are compared on no more than about this many pairs and singles.
 MOST_SEARCHED = 3_000
+# With more coordinates, a sampler's warm-up finds the posterior sooner than a climb does.
+MOST_CLIMBED = 150
 
 
 class Search(NamedTuple):
@@ -47,8 +49,11 @@ def search(layout: Layout, run: Run, prior: bool) -> Search:
         summits = _class_summits(density, run)
     elif layout.is_trials and not prior:
         summits = list(map(climb, _trial_starts(density)))
+    elif prior and len(density.start) > MOST_CLIMBED:
+        start = feasible_start(density, density.start)
+        summits = [Summit(start, density(start[None])[0][0], False)]
     else:
-        summits = [climb(feasible_start(density))]
+        summits = [climb(feasible_start(density, density.start))]
     best = max(summits, key=lambda summit: summit.height)
     agreeing = sum(summit.height > best.height - 0.01 for summit in summits)
     if layout.model.classes > 1:
@@ -62,9 +67,9 @@ def search(layout: Layout, run: Run, prior: bool) -> Search:
     return Search(density, best, agreeing)
 
 
-def feasible_start(density: "Density", start: np.ndarray | None = None) -> np.ndarray:
+def feasible_start(density: "Density", start: np.ndarray) -> np.ndarray:
     """A start with its SDs narrowed, if need be, until a negative α is possible."""
-    start = (density.start if start is None else start).copy()
+    start = start.copy()
     for _ in range(20):
         if np.isfinite(density(start[None])[0][0]):
             break

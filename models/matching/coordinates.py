@@ -67,7 +67,8 @@ class Coordinates:
 
     def coordinate(self, index: int, value: float) -> float:
         """The coordinate at which a link gives a value in standard units."""
-        return _unlink(*self.links[index], value)
+        link, shift, scale = self.links[index]
+        return _unlink(link, shift, scale, value)
 
     def is_slope(self, scalar: Scalar) -> bool:
         """Whether the kernel holds an offset as the slope 2αδ."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
+import pytensor.tensor
 
 from ...data.matching.measured import SEXES
 from .density import bare_likelihood
@@ -14,6 +14,8 @@ from .layout import Layout, Scalar
 from .likelihood_op import LogLikelihood
 from .prior_forms import shape_of
 from .specs import is_fixed
+
+pt: Any = pytensor.tensor  # Its functions have no usable annotations.
 
 
 def graph(layout: Layout) -> pm.Model:

@@ -4,13 +4,15 @@ from typing import Any
 
 import numba
 import numpy as np
-import pytensor.tensor as pt
+import pytensor.tensor
 from pytensor.gradient import disconnected_type
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
-from pytensor.link.numba.dispatch import numba_funcify
+from pytensor.link.numba.dispatch.basic import numba_funcify
 
 from .density import c_function, evaluate
+
+pt: Any = pytensor.tensor  # Its functions have no usable annotations.
 
 
 class LogLikelihood(Op):
@@ -33,7 +35,7 @@ class LogLikelihood(Op):
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         return [cotangents[0] * outputs[1], disconnected_type()]
 
-    L_op = pullback  # Its name in PyTensor 2.
+    L_op: Any = pullback  # Its name in PyTensor 2.
 
 
 @numba_funcify.register(LogLikelihood)

@@ -52,9 +52,7 @@ def is_negative(model: Preference) -> bool:
 
 
 def _check_options(model: Preference, data: Data) -> None:
-    if model.pooling != "shared" and data.n_groups < (2 if model.pooling == "partial" else 1) + (
-        not data.groups
-    ):
+    if model.pooling != "shared" and len(data.groups) < 1 + (model.pooling == "partial"):
         raise InputError(
             f'pooling="{model.pooling}" needs several groups. Read the data with group=.'
         )

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-# Kernels allocate nothing, so they need no reference counts, which would triple their cost.
-_OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-kernel = njit(_nrt=False, **_OPTIONS)
-viewing = njit(**_OPTIONS)
+# Kernels allocate nothing, so they need no reference counts.
+_INNER: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_UNCOUNTED: Any = _INNER | {"_nrt": False}
+kernel: Any = njit(**_UNCOUNTED)
+viewing: Any = njit(**_INNER)
 
 # How an unconstrained coordinate becomes a number.
 IDENTITY, EXP, SOFTPLUS, LOGISTIC = range(4)
