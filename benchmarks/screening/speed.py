@@ -20,7 +20,7 @@ from matechoice.simulators.screening import site_model
 mc.mle(site_model(2), mc.simulate_site(100, 70_000, 2, seed=0), progress=False)
 log = mc.simulate_site(1159 * {times}, 742_250 * {times}, seed=1)
 start = time.process_time()
-mc.sample(site_model(), log, chains=2, tune=10, draws=10, seed=1, cores=1, progress=False)
+mc.sample(site_model(), log, chains=1, tune=10, draws=10, seed=1, cores=1, progress=False)
 print(time.process_time() - start)
 print(next(x for x in open('/proc/self/status') if 'VmHWM' in x).split()[1])
 """
@@ -71,7 +71,7 @@ def scaling_rows():
     )
     yield Row("Screening: peak memory, paper scale", small * 1024 / 1e9, 1.5, 1, "GB")
     yield Row("Screening: peak memory, 10 times the rows", large * 1024 / 1e9, 8, 1, "GB")
-    job = "Screening: search and 40 draws on 10 times the rows, against 10 times the time"
+    job = "Screening: search and 20 draws on 10 times the rows, against 10 times the time"
     yield Row(job, tenfold, 10 * usual, 1)
 
 

@@ -86,9 +86,7 @@ def _pickiness_check(result: Result, problem: Problem) -> Check:
     own = (
         result.log_likelihood if isinstance(result, Estimate) else result.details["log_likelihood"]
     )
-    each = len(problem.layout.shown)
-    extra = (problem.classes - 1) * (each - problem.layout.blocks[0, 3]) + problem.classes - 1
-    extra += problem.n_sds - rival.n_sds
+    extra = (problem.classes - 1) * len(problem.layout.shown) + problem.n_sds - rival.n_sds
     cost = extra * math.log(len(problem.choices.ids)) / 2
     gain = own - one_class_height(rival, flat_priors(rival, 30)) - cost
     advice = (

@@ -252,6 +252,14 @@ def test_each_kind_of_result_is_saved_and_reported(fit, estimate, log, tmp_path)
         assert words in mc.report(loaded, tmp_path / "report.html", progress=False).read_text()
 
 
+@pytest.mark.parametrize("terms", ["1", "z + kind", "x:w"])
+def test_a_model_with_no_curve_is_reported(picky, tmp_path, terms):
+    model = Screening(f"yes ~ {terms}")
+    results = {"fit": mc.sample(model, picky.data, **SHORT | {"draws": 20, "tune": 20})}
+    page = mc.report(results, tmp_path / "report.html", progress=False).read_text()
+    assert "no deal breaker is evident" in page and mc.curves(results["fit"]).empty
+
+
 def test_the_command_is_not_misled_by_pickiness(picky, tmp_path, capsys):
     picky.data.frame.to_csv(tmp_path / "log.csv", index=False)
     command = [
