@@ -65,6 +65,13 @@ def test_drift_and_halo_close_their_share_of_the_gap(drift, halo):
         assert ratio == pytest.approx(kept, abs=0.015)
 
 
+def test_a_small_halo_is_not_lost_in_rounding():
+    market = mc.Market(size=100, markets=100, halo=0.1)
+    made = mc.simulate_couples("random", couples=10_000, market=market, seed=0)
+    # About the halo itself, less a tenth for the error that whole numbers bring.
+    assert named_summaries(made)["correlation of partners' traits"] == pytest.approx(0.1, abs=0.015)
+
+
 def test_chance_parts_its_share_of_couples_and_changes_no_rating():
     rng = np.random.default_rng(0)
     couples = np.arange(10_000.0)[:, None].repeat(4, axis=1)

@@ -28,6 +28,7 @@ class Copula:
         factor: Turns independent normal draws into correlated scores.
         nearest: [variable, step] The answer that can be given for each point of the scale, or NaN
             where a variable is continuous.
+        spacing: The usual distance between a variable's answers, or zero if it is continuous.
         missing: [person, variable] The cells that the sample lacks.
         scale: The lowest and highest possible rating.
         shift: The mean of the scores.
@@ -36,6 +37,7 @@ class Copula:
     quantiles: np.ndarray
     factor: np.ndarray
     nearest: np.ndarray
+    spacing: np.ndarray
     missing: np.ndarray
     scale: tuple[float, float]
     shift: np.ndarray | None = None
@@ -55,7 +57,9 @@ class Copula:
             with np.errstate(invalid="ignore", divide="ignore"):
                 latent = latent + wanted - _correlation(np.corrcoef(drawn.T))
             latent = latent.clip(-1, 1)
-        return Copula(quantiles, _factor(latent), nearest, np.isnan(values), scale)
+        jumps = [row[row > 0] for row in np.diff(nearest)]
+        spacing = np.array([np.median(row) if len(row) else 0.0 for row in jumps])
+        return Copula(quantiles, _factor(latent), nearest, spacing, np.isnan(values), scale)
 
     def scores(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """The [person, variable] normal scores of new people."""
@@ -73,17 +77,20 @@ class Copula:
         factor, shift = self.factor @ stretch.T, everyone.mean - stretch @ selected.mean
         return replace(self, factor=factor.astype(np.float32), shift=shift.astype(np.float32))
 
-    def as_rated(self, opinions: np.ndarray) -> np.ndarray:
+    def as_rated(self, opinions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Opinions as answers that the scale allows, with their moments kept.
 
-        Where most ratings are near the top, merely cutting them off would weaken correlations.
+        Opinions start from whole answers, so plain rounding would undo every small change. They
+        are rounded at random instead. And where most ratings are near the top, merely cutting them
+        off would weaken correlations.
         """
-        wanted, ratings = Moments.of(opinions), self._on_scale(opinions)
+        dither = rng.uniform(-0.5, 0.5, opinions.shape) * self.spacing[: opinions.shape[1]]
+        wanted, ratings = Moments.of(opinions), self._on_scale(opinions + dither)
         for _ in range(2):
             reached, centre = Moments.of(ratings), opinions.mean(axis=0)
             stretch = toward(wanted.covariance, reached.covariance, len(opinions))
             opinions = centre + wanted.mean - reached.mean + (opinions - centre) @ stretch.T
-            ratings = self._on_scale(opinions)
+            ratings = self._on_scale(opinions + dither)
         return ratings
 
     def _on_scale(self, opinions: np.ndarray) -> np.ndarray:

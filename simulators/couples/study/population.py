@@ -95,7 +95,7 @@ class Pool:
         opinions = np.hsplit(after_pairing(sampled, market, self.moments, rng), 2)
         sexes = self.population.women.copula, self.population.men.copula
         if market.drift or market.halo:
-            opinions = [sex.as_rated(own) for sex, own in zip(sexes, opinions, strict=True)]
+            opinions = [sex.as_rated(own, rng) for sex, own in zip(sexes, opinions, strict=True)]
         return np.hstack(
             [sex.with_gaps(own, rng) for sex, own in zip(sexes, opinions, strict=True)]
         )
