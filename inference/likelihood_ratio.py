@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..data.errors import InputError
-from .families import hook
+from .families import hook, optional_hook
 from .results import Estimate
 
 # Two searches that end at one maximum differ by less than this.
@@ -20,25 +20,35 @@ class LikelihoodRatio:
         p_value: The chance of a statistic as large, if the simpler model is true.
         null_distribution: The weight of χ² at each number of degrees of freedom. It is a mixture
             where the simpler model lies on the edge of the other.
+        correction: What the statistic is multiplied by before it is referred to that distribution,
+            since in a small sample it runs high.
     """
 
     statistic: float
     p_value: float
     null_distribution: Mapping[int, float]
+    correction: float = 1.0
 
     @staticmethod
-    def of(statistic: float, null_distribution: Mapping[int, float]) -> "LikelihoodRatio":
+    def of(
+        statistic: float, null_distribution: Mapping[int, float], correction: float = 1.0
+    ) -> "LikelihoodRatio":
         """Find the p-value of a statistic under a mixture of χ² distributions."""
         from scipy.special import chdtrc
 
         statistic = max(float(statistic), 0.0)
-        tails = [weight * chdtrc(df, statistic) for df, weight in null_distribution.items() if df]
+        tails = [
+            weight * chdtrc(df, statistic * correction)
+            for df, weight in null_distribution.items()
+            if df
+        ]
         p_value = 1.0 if statistic < 1e-8 else float(sum(tails))
-        return LikelihoodRatio(statistic, p_value, dict(null_distribution))
+        return LikelihoodRatio(statistic, p_value, dict(null_distribution), correction)
 
     def __repr__(self) -> str:
         parts = self.null_distribution.items()
         law = " + ".join(f"{'' if w == 1 else f'{w:.3g} '}χ²({df})" for df, w in parts)
+        law += "" if self.correction == 1 else f", after scaling by {self.correction:.3g}"
         return f"Likelihood ratio {self.statistic:.4g}, p = {self.p_value:.3g}, against {law}"
 
 
@@ -57,4 +67,5 @@ def likelihood_ratio(null: Estimate, full: Estimate) -> LikelihoodRatio:
             "The simpler model has the higher likelihood, so the other does not contain it or "
             "missed its maximum. Use compare, or run mle with another seed."
         )
-    return LikelihoodRatio.of(statistic, distribution)
+    correction = optional_hook(full, "small_sample_correction")
+    return LikelihoodRatio.of(statistic, distribution, correction(full) if correction else 1.0)

@@ -18,6 +18,8 @@ from ..figures import BLUE, MOST_PANELS, ORANGE, panels, shared_legend, wrapped
 from .verdict import chosen_sex
 
 MOST_POINTS = 3_000
+# A rule with no best partner grows without limit, which would flatten the rest of its curve.
+HIGHEST_SHOWN = 10
 
 
 def mating_figure(result: Fit | Estimate) -> Figure:
@@ -39,7 +41,7 @@ def mating_figure(result: Fit | Estimate) -> Figure:
         lower, middle, upper = np.quantile(np.exp(height.clip(max=20)), [0.025, 0.5, 0.975], axis=0)
         panel.fill_between(u, lower, upper, color=BLUE, alpha=0.2, linewidth=0)
         panel.plot(u, middle, color=BLUE)
-        panel.set_ylim(0, 1.05 * max(min(upper.max(), 2 * middle.max()), 1))
+        panel.set_ylim(0, 1.05 * max(min(upper.max(), 2 * middle.max(), HIGHEST_SHOWN), 1))
         panel.set_xlabel(wrapped(_judged(layout, trait, is_blind), 90 // min(len(shown), 3)))
         panel.set_ylabel("" if index % 3 else label)
         panel.set_title(wrapped(result.data.groups[unit]) if layout.units > 1 else "")

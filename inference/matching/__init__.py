@@ -6,7 +6,7 @@ from ...data.matching import MatedPairs, MatingTrials
 from ...models.matching import Directional, FixedOptimum, Matching, Preference
 from ...models.matching.layout import Layout
 from .derived import contrast, implied_correlation, tolerance
-from .hypotheses import goodness_of_fit, null_distribution
+from .hypotheses import goodness_of_fit, null_distribution, small_sample_correction
 from .maximum import maximize
 from .planning import power
 from .posterior import quantities, sample, sample_prior
@@ -34,6 +34,7 @@ __all__ = [
     "quantities",
     "sample",
     "sample_prior",
+    "small_sample_correction",
     "tolerance",
 ]
 

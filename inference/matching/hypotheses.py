@@ -17,6 +17,8 @@ from ..settings import Run
 from .maximum import maximize, search_of
 from .reported import variables_of
 
+# In the plain model, this is at 50 pairs.
+LEAST_UNCORRECTED = 0.95
 POPULATION = ("female_mean", "male_mean", "female_sd", "male_sd")
 
 
@@ -34,6 +36,17 @@ def null_distribution(null: Estimate, full: Estimate) -> dict[int, float]:
         for scalar in search_of(full).density.free
     )
     return {freedom - k: math.comb(edges, k) / 2**edges for k in range(edges, -1, -1)}
+
+
+def small_sample_correction(full: Estimate) -> float:
+    """Bartlett's factor for a test that partners are independent, where it matters."""
+    layout = search_of(full).density.layout
+    if layout.is_trials:
+        return 1.0
+    # Directional choice shifts a mean, of which singles tell as much as pairs do.
+    count = full.n_observations if full.model.offset == "slope" else layout.judged.count.sum()
+    factor = 1 - (layout.cells + (layout.traits + 0.5) * layout.units) / float(count)
+    return 1.0 if factor >= LEAST_UNCORRECTED else max(factor, 0.5)
 
 
 def random_mating(model: Preference) -> Matching:
@@ -78,9 +91,7 @@ def goodness_of_fit(result: Fit | Estimate) -> LikelihoodRatio:
         (estimate.estimates.filter(regex="^alpha") == 0).sum()
     )  # On its bound, α fits nothing.
     statistic = max(2 * (height - estimate.log_likelihood), 0.0)
-    return replace(
-        LikelihoodRatio.of(statistic / max(inflation, 1), {freedom: 1.0}), statistic=statistic
-    )
+    return LikelihoodRatio.of(statistic, {freedom: 1.0}, float(1 / max(inflation, 1)))
 
 
 def _saturated(moments: Moments) -> tuple[float, float, float]:

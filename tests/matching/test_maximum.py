@@ -177,6 +177,15 @@ def test_the_null_distribution(null, full, data, distribution):
         assert mc.likelihood_ratio(*estimates).null_distribution == distribution
 
 
+def test_a_small_sample_gets_the_p_value_of_the_exact_test_of_correlation():
+    for seed in range(10):
+        data = mc.simulate_pairs(alpha=0.3, pairs=12, seed=seed)
+        null, full = (mc.mle(mc.Matching(alpha), data) for alpha in (0, None))
+        exact = stats.pearsonr(data.female[:, 0], data.male[:, 0], alternative="greater")
+        if exact.statistic > 0 and "strength" not in full.unidentified:
+            assert mc.likelihood_ratio(null, full).p_value == pytest.approx(exact.pvalue, rel=0.05)
+
+
 def test_trials_agree_with_a_direct_optimisation_and_recover_the_truth():
     data = mc.simulate_trials(alpha=0.3, delta=0.5, gamma=0.7, trials=5000, seed=2)
     estimate = mc.mle(mc.Matching(), data)
