@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 import matechoice as mc
 from benchmarks.calibration import fractional_rank, rank_test
@@ -14,6 +15,7 @@ from matechoice.models.quality import graphs
 from .samples import OPTIONS, survey, with_outcome
 
 COUPLES = 30
+SAMPLING = {"draws": 250, "tune": 250, "chains": 2, "cores": 1, "progress": False}
 NORMAL = {
     "intercept": mc.Prior("Normal", mu=5, sigma=1),
     "restored": mc.Prior("Normal", mu=0, sigma=0.5),
@@ -31,9 +33,11 @@ OTHER = NORMAL | {
 
 def ranks(priors, replicates):
     rng = np.random.default_rng(0)
-    frame = survey(COUPLES, traits=4).assign(years=rng.uniform(0, 20, 2 * COUPLES))
+    frame = survey(COUPLES, traits=2).assign(years=rng.uniform(0, 20, 2 * COUPLES))
     sample = mc.Couples.from_long(frame, **OPTIONS)
-    restored = mc.restore_couples(sample, "resource_allocation", seed=0).restored.iloc[:, 0]
+    restored = mc.restore_couples(
+        sample, "resource_allocation", seed=0, progress=False
+    ).restored.iloc[:, 0]
     columns = frame[["years"]].assign(restored=frame["couple"].map(restored).astype(float))
     observed = frame.index % 9 > 0
     model = mc.RelationshipQuality("y ~ restored + years", standardize=False, priors=priors)
@@ -45,25 +49,35 @@ def ranks(priors, replicates):
     for seed, truth in truths.iterrows():
         expected = truth["intercept"] + columns @ truth[means.index]
         table = with_outcome(frame, expected.where(observed), *truth[-2:], rng)
-        fit = mc.sample(
-            model, mc.Couples.from_long(table, **OPTIONS), seed=seed, cores=1, progress=False
-        )
-        draws = fit.draws.isel(draw=slice(None, None, 10))
-        rows.append(
-            {name: fractional_rank(draws[name].values, truth[name], rng) for name in priors}
-        )
-    return pd.DataFrame(rows)
+        fit = mc.sample(model, mc.Couples.from_long(table, **OPTIONS), seed=seed, **SAMPLING)
+        draws = np.column_stack([fit.draws[name].values.ravel()[::5] for name in priors])
+        values = np.vstack([truth, draws])
+        # A posterior that ignores part of the data is calibrated for each parameter, but not this.
+        likelihood = log_likelihood(values, columns[["restored", "years"]], table["y"])
+        values = np.column_stack([values, likelihood])
+        rows.append([fractional_rank(column[1:], column[0], rng) for column in values.T])
+    return pd.DataFrame(rows, columns=[*priors, "log_likelihood"])
+
+
+def log_likelihood(values, columns, outcome):
+    """For each row of parameters: her outcome, and then his given hers if she has one."""
+    errors = outcome.to_numpy() - values[:, :1] - values[:, 1:3] @ columns.to_numpy().T
+    hers, his = errors[:, ::2], errors[:, 1::2]
+    variance = values[:, 3:4] ** 2 + values[:, 4:] ** 2
+    correlation = np.where(np.isnan(hers), 0, values[:, 3:4] ** 2 / variance)
+    given = correlation * np.nan_to_num(hers), np.sqrt(variance * (1 - correlation**2))
+    return np.nansum([norm.logpdf(hers, 0, np.sqrt(variance)), norm.logpdf(his, *given)], (0, 2))
 
 
 def planted():
     """A wrong likelihood, in which partners are independent. It must fail."""
     posterior._compiled.cache_clear()
     with patch.object(graphs, "variances", lambda couple, own: [couple**2 + own**2] * 3):
-        return ranks(NORMAL, 400)
+        return ranks(NORMAL, 100)
 
 
 STUDIES = {
-    "normal": lambda: ranks(NORMAL, 500),
+    "normal": lambda: ranks(NORMAL, 1500),
     "other": lambda: ranks(OTHER, 300),
     "planted": planted,
 }
@@ -77,7 +91,7 @@ def main(names):
         + "|"
     )
     for study, found in studies.items():
-        for name, row in rank_test(found, tests=10).iterrows():
+        for name, row in rank_test(found, tests=12).iterrows():
             figures = f"{row['replicates']} | {row['coverage_90']:.3f} | {row['excursion']:.2f}"
             print(f"| {study} | `{name}` | {figures} | {'yes' if row['ok'] else 'no'} |")
 

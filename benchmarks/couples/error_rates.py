@@ -35,7 +35,9 @@ def quality(couples, replicates=200):
     """Default priors, a true effect of `restored` of 0.5, and a partners' correlation of 0.5."""
     rng, passes, covers = np.random.default_rng(couples), [], []
     frame = survey(couples, traits=8)
-    found = mc.restore_couples(sample(couples, 8), "resource_allocation", seed=0).restored
+    found = mc.restore_couples(
+        sample(couples, 8), "resource_allocation", seed=0, progress=False
+    ).restored
     expected = 0.5 * frame["couple"].map(found.iloc[:, 0])
     model = mc.RelationshipQuality("y ~ restored + fulfilment")
     for seed in range(replicates):
@@ -47,7 +49,7 @@ def quality(couples, replicates=200):
     print(f"| {couples} | {replicates} | {np.mean(covers):.3f} | {np.mean(passes):.3f} |")
 
 
-def warning(rule, replicates=20):
+def warning(rule, replicates=10):
     """How often a ranking is said to mean little, when a known rule paired the population."""
     cells = []
     for couples in (100, 300):

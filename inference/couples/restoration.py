@@ -21,7 +21,7 @@ from .standing import best_match
 from .subsamples import accuracy_by_size
 
 MOST_RUNS = 10_000
-# Below this, the paper's method names the wrong rule about as often as the right one.
+# Between the accuracies of the worlds in which the paper's method fails, and those where it works.
 LEAST_ACCURACY = 0.1
 
 
