@@ -62,7 +62,7 @@ def answer(name: str, result: Restoration) -> Answer:
     best, table = result.best, result.accuracies
     accuracy, lower, upper = table.loc[best, ["accuracy", "lower", "upper"]]
     share = f"{accuracy:.0%} of {result.data.n_couples:,} couples"
-    gaps = result.differences
+    gaps: Any = result.differences
     unclear = gaps.index[(gaps["p_value"] >= 0.05) | (gaps["lower"] <= 0)]
     close = [spoken(rival) for rule, rival in unclear.to_list() if rule == best]
     if not result.informative:
