@@ -37,6 +37,7 @@ class Table:
     decimal: str | None = None
     labelled: pd.DataFrame | None = None
     separator: str | None = None
+    is_file: bool = False
     _last_read: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -46,6 +47,11 @@ class Table:
     def rows(self) -> np.ndarray:
         """The number of each row, as the user sees it."""
         return self.frame.index.to_numpy()
+
+    @property
+    def file_rows(self) -> np.ndarray | None:
+        """The `rows` of a table that was read from a file, for `as_positions`. A frame has none."""
+        return self.rows if self.is_file else None
 
     def where(self, position: int | np.integer) -> str:
         """Name a row for a message."""
@@ -247,7 +253,7 @@ def read_table(
     """
     check_choice("decimal", decimal, [None, ".", ","])
     wanted = [str(column) for column in columns if column is not None]
-    if isinstance(source, str | os.PathLike):
+    if is_file := isinstance(source, str | os.PathLike):
         raw = read_file(Path(source).expanduser(), wanted, encoding)
     else:
         raw = Cells(as_frame(source))
@@ -256,11 +262,16 @@ def read_table(
         raise InputError("The table has no rows of data.")
     refuse_summary_rows(frame)
     labelled = None if raw.labelled is None else tidy(raw.labelled)
-    table = Table(frame, decimal, labelled, raw.separator)
+    table = Table(frame, decimal, labelled, raw.separator, is_file)
     for column in wanted:
         if "*" not in column:
             table.find(column)
     return table
+
+
+def as_positions(rows: Any, file_rows: np.ndarray | None) -> pd.Index:
+    """An index for predictions that lines up with the user's frame, or with pandas's of the file."""
+    return pd.Index(rows if file_rows is None else np.searchsorted(file_rows, rows))
 
 
 def dropped_rows(rows: Any = (), reason: str | Sequence[str] = ()) -> pd.DataFrame:

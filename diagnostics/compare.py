@@ -7,11 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ..data.errors import InputError, listed
+from ..inference.families import hook
 from ..inference.leave_one_out import leave_one_out
 from ..inference.pointwise import differences
 from ..inference.results import Estimate, Fit
 from ..inference.settings import Run
-from ..inference.verbs import membership, score
+from ..inference.verbs import as_data, membership, score
+
+UNITS_TRIED = 12
+# With few possible outcomes, new units can repeat old likelihoods by chance.
+FEWEST_DISTINCT = 4
 
 
 def compare(
@@ -45,6 +50,7 @@ def compare(
         for name in ("log_likelihood", "n_parameters", "aic", "bic"):
             table[name] = [getattr(result, name) for result in results.values()]
     if holdout is not None:
+        _check_unseen(next(iter(results.values())), holdout)
         scores = [score(result, holdout, progress=progress) for result in results.values()]
         table = table.assign(**differences(_aligned(scores)))
         if fits:
@@ -78,6 +84,25 @@ def _check_comparable(results: Mapping[str, Any]) -> None:
             f"{listed(map(repr, different))} and {first!r} were fitted to different rows, so "
             "their scores cannot be compared. Fit them all to the rows that every model can use "
             "(for a choice log, log.complete(*models)); `.dropped` shows what each left out."
+        )
+
+
+def _check_unseen(result: Fit | Estimate, holdout: Any) -> None:
+    """Ids can recur in new data, but only the same rows give them the same likelihoods too."""
+    likelihood = hook(result, "log_likelihood", verb="compare")
+    both = likelihood(result, result.data), likelihood(result, as_data(holdout))
+    places = [{str(unit): at for at, unit in enumerate(one.units)} for one in both]
+    shared = [unit for unit in places[0] if unit in places[1]]
+    tried = shared[:: len(shared) // UNITS_TRIED + 1]
+    fitted, held = (
+        np.array([one.block(slice(place[unit], place[unit] + 1))[0, 0] for unit in tried])
+        for one, place in zip(both, places, strict=True)
+    )
+    is_repeated = len(set(fitted)) >= FEWEST_DISTINCT and np.allclose(fitted, held, rtol=1e-6)
+    if holdout is result.data or is_repeated:
+        raise InputError(
+            "The holdout holds rows that the models were fitted to, which favours the most "
+            "flexible model. Give data that none has seen, or leave holdout out."
         )
 
 

@@ -42,7 +42,7 @@ def sample(
     """
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws, tune, chains, target_accept)
-    return hook(model, "sample")(model, _read(data), sampling)
+    return hook(model, "sample")(model, as_data(data), sampling)
 
 
 def sample_prior(
@@ -60,7 +60,7 @@ def sample_prior(
     """
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws=draws, chains=1)
-    return hook(model, "sample_prior")(model, _read(data), sampling)
+    return hook(model, "sample_prior")(model, as_data(data), sampling)
 
 
 def mle(
@@ -75,17 +75,17 @@ def mle(
 
     The seed matters only where the search has random starts. Options are as in `sample`.
     """
-    return hook(model, "maximize", verb="mle")(model, _read(data), Run.of(seed, cores, progress))
+    return hook(model, "maximize", verb="mle")(model, as_data(data), Run.of(seed, cores, progress))
 
 
 def build(model: Any, data: Any) -> "pymc.Model":
     """The PyMC model, to extend or to sample in any other way."""
-    return hook(model, "build")(model, _read(data))
+    return hook(model, "build")(model, as_data(data))
 
 
 def score(result: Fit | Estimate, data: Any, *, progress: bool = True) -> pd.Series:
     """The log predictive density of each pair, single, chooser or couple in new data."""
-    pointwise = hook(result, "log_likelihood", verb="score")(result, _read(data))
+    pointwise = hook(result, "log_likelihood", verb="score")(result, as_data(data))
     blocks = pointwise.blocks(result.n_draws, "Scoring", progress)
     values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
     scores = pd.Series(values, index=pointwise.units, name="score")
@@ -98,7 +98,8 @@ def membership(result: Fit | Estimate) -> pd.DataFrame:
     return hook(result, "membership")(result)
 
 
-def _read(data: Any) -> Any:
+def as_data(data: Any) -> Any:
+    """Refuse a table that has not been through a reader."""
     if isinstance(data, pd.DataFrame | str | dict) or data is None:
         raise InputError(
             "Read the table first, with MatedPairs.from_long, ChoiceLog.from_table or "
