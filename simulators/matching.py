@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.errors import InputError, check_choice, check_count, check_limit
 from ..data.matching import MatedPairs, MatingTrials
-from ..data.matching.measured import MOST_GROUPS, MOST_TRAITS, nothing_dropped
+from ..data.matching.measured import MOST_GROUPS, MOST_TRAITS, nothing_dropped, unnamed
 from ..models.matching import Directional, FixedOptimum, Matching, Preference
 from ..models.matching.parameters import Parameters
 from ..models.matching.specs import is_fixed
@@ -58,7 +58,7 @@ def simulate_pairs(
     both, females, males = (part[0] for part in draw_pairs(truth, codes, _generator(seed)))
     groups = tuple(str(cell + 1) for cell in range(cells)) if cells > 1 and not hidden else ()
     codes = codes if groups else tuple(map(np.zeros_like, codes))
-    measured = both[:, :traits], both[:, traits:], _columns(traits), groups, nothing_dropped()
+    measured = both[:, :traits], both[:, traits:], (unnamed(traits),) * 2, groups, nothing_dropped()
     return MatedPairs(*measured, females, males, codes)
 
 
@@ -90,7 +90,7 @@ def simulate_trials(
     chance = np.exp(
         replace(truth, gamma=np.array([[gamma]])).log_acceptance(female, male, group)[0]
     )
-    measured = female, male, _columns(traits), (), nothing_dropped()
+    measured = female, male, (unnamed(traits),) * 2, (), nothing_dropped()
     return MatingTrials(*measured, rng.random(trials) < chance, group, np.arange(trials))
 
 
@@ -174,8 +174,3 @@ def _generator(seed: int | None) -> np.random.Generator:
     if seed is not None:
         check_count("seed", seed, least=0)
     return np.random.default_rng(seed)
-
-
-def _columns(traits: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    names = tuple(f"trait {n + 1}" for n in range(traits)) if traits > 1 else ("trait",)
-    return names, names

@@ -35,7 +35,7 @@ class Measured:
 
     female: np.ndarray
     male: np.ndarray
-    columns: tuple[tuple[str, ...], tuple[str, ...]]
+    columns: tuple[tuple[str, ...], ...]
     groups: tuple[str, ...]
     dropped: pd.DataFrame
 
@@ -108,6 +108,11 @@ def trait_columns(female: Columns, male: Columns) -> tuple[tuple[str, ...], tupl
     if len(set(zip(first, second, strict=True))) < len(first):
         raise InputError(f"A trait is named twice in {listed(map(repr, first))}. Name it once.")
     return first, second
+
+
+def unnamed(traits: int) -> tuple[str, ...]:
+    """Names for traits that were given none."""
+    return tuple(f"trait {n + 1}" for n in range(traits)) if traits > 1 else ("trait",)
 
 
 def measurements(table: Table, names: Sequence[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from ..errors import InputError
 from ..table import Source, dropped_rows, read_table
 from . import readers
-from .measured import Columns, Measured, as_measurements, nothing_dropped, trait_columns
+from .measured import Columns, Measured, as_measurements, nothing_dropped, trait_columns, unnamed
 from .moments import Moments, Sample
 
 KINDS = ("pair", "single female", "single male")
@@ -145,7 +145,7 @@ class MatedPairs(Measured):
                 f"female has {sizes[0]:,} values and male has {sizes[1]:,}. Give one of each for "
                 "every pair, and the rest as single_females or single_males."
             )
-        names = traits or ([f"trait {n + 1}" for n in range(width)] if width > 1 else "trait")
+        names = traits or unnamed(width)
         columns = trait_columns(names, names)
         if len(columns[0]) != width:
             raise InputError(f"traits has {len(columns[0])} names for {width} columns.")

@@ -11,7 +11,8 @@ from ...inference.matching.maximum import NO_MAXIMUM
 from ...inference.matching.reported import parameters_of
 from ...inference.results import Estimate, Fit
 from ..checks import Check, convergence_checks, predictive_checks
-from .statistics import RIVALS, statistics
+from .advice import RIVALS, advise
+from .statistics import statistics
 
 # The size of the test of fit, which is on top of the predictive checks' false alarms.
 MISFIT_LEVEL = 0.01
@@ -51,10 +52,13 @@ def checks(result: Fit | Estimate, seed: int) -> list[Check]:
     with suppress(InputError):  # Where there is nothing to test.
         p_value = goodness_of_fit(result).p_value
         correlations = [check for check in predictive if check.name.startswith("correlation")]
-        worst = min(correlations, key=lambda check: check.value, default=Check("", 1, True, RIVALS))
+        rivals = Check("", 1, True, advise(RIVALS, result))
+        worst = min(correlations, key=lambda check: check.value, default=rivals)
         # Without singles, only a correlation can be at fault.
         advice = (
-            RIVALS if sum(result.data.sizes[1:]) and worst.value > MISFIT_LEVEL else worst.advice
+            rivals.advice
+            if sum(result.data.sizes[1:]) and worst.value > MISFIT_LEVEL
+            else worst.advice
         )
         found.append(Check("test of fit (p)", p_value, p_value >= MISFIT_LEVEL, advice))
     return found + predictive

@@ -15,7 +15,7 @@ from ...models.matching.normals import Normal
 from ...models.matching.parameters import Parameters
 from ...models.matching.prepare import is_negative
 from ..figures import BLUE, MOST_PANELS, ORANGE, panels, shared_legend, wrapped
-from .verdict import chosen_sex
+from .words import chosen_sex
 
 MOST_POINTS = 3_000
 # A rule with no best partner grows without limit, which would flatten the rest of its curve.

@@ -13,41 +13,13 @@ from ...inference.results import Estimate, Fit
 from ...inference.settings import Run
 from ...simulators.matching import draw_pairs
 from ..checks import Statistic
+from .advice import ALIKE, HIDDEN, OFFSET, OPPOSITES, OUTLIER, RIVALS, SIZE, SKEW, VARYING, advise
 
 # Larger data are checked on a random part of about this many measurements.
 MOST_VALUES = 20_000
 # Data sets are simulated until they hold this many between them, within the limits below.
 VALUES_SIMULATED = 1_000_000
 FEWEST_REPLICATES, MOST_REPLICATES = 200, 1000
-
-HIDDEN = (
-    "The sample may mix subpopulations that mate among themselves, which looks like preference. "
-    "Give their labels as group=, or try Matching(classes=2), or a class more."
-)
-RIVALS = (
-    "Paired and single individuals differ in a way that this rule does not explain. Compare "
-    "Matching() with Directional() and FixedOptimum(), each with either chooser. Singles of "
-    "another age, place or season can also cause this: try group= or classes=2."
-)
-OPPOSITES = "Partners are less alike than this model allows. Try Matching(disassortative=True)."
-ALIKE = (
-    "Partners are more alike than this model allows. Try Matching(), with alpha and delta free, "
-    "and Matching(classes=2)."
-)
-OFFSET = "The model misses how partners differ. Try Matching(), with alpha and delta free."
-SKEW = (
-    "The trait is skewed, and the model takes it to be normal. Try its logarithm or, if the sample "
-    "may mix subpopulations, group= or Matching(classes=2)."
-)
-OUTLIER = (
-    "A measurement lies far from the rest. Look for a slip or a missing-value code such as 999, "
-    "and see whether the answer holds without it."
-)
-VARYING = 'The groups differ in preference. Try pooling="partial" or "separate".'
-SIZE = (
-    "Mating depends on the traits in a way that this rule misses. Compare Matching() with "
-    "FixedOptimum(), with either chooser."
-)
 
 # A name, the [data set, trait] values, the advice, and the tail that counts.
 Feature = tuple[str, np.ndarray, str, str]
@@ -62,11 +34,11 @@ def statistics(result: Fit | Estimate, seed: int) -> list[Statistic]:
     found = []
     for name, values, advice, tail in features:
         for trait, column in zip(data.traits, values.T, strict=False):
-            is_low = name == "correlation within pairs" and column[0] < np.median(column)
+            text = advice
+            if advice == ALIKE and column[0] < np.median(column):
+                text = OPPOSITES if column[0] * data.sizes[0] ** 0.5 < -1.5 else RIVALS
             label = f"{name}: {trait}" if values.shape[1] > 1 else name
-            found.append(
-                Statistic(label, column[0], column[1:], OPPOSITES if is_low else advice, tail)
-            )
+            found.append(Statistic(label, column[0], column[1:], advise(text, result), tail))
     return found
 
 

@@ -10,26 +10,24 @@ from typing import Any
 import numpy as np
 
 from ...data.errors import InputError, listed
+from ...data.matching import MatedPairs
 from ...inference.likelihood_ratio import likelihood_ratio
-from ...inference.matching import tolerance
-from ...inference.matching.derived import scalar_draws
 from ...inference.matching.hypotheses import random_mating
 from ...inference.matching.maximum import maximize
-from ...inference.matching.reported import BLIND
+from ...inference.matching.rivals import one_sided_rivals
 from ...inference.results import Estimate
 from ...inference.settings import Run
-from ...models.matching import Directional, FixedOptimum, Matching, Preference
+from ...models.matching import Directional, Matching, Preference
 from ...models.matching.prepare import is_negative
 from ..compare import compare
 from ..parts import Answer, Study
 from .checks import OVERLAP
-from .statistics import HIDDEN
+from .words import description, finding
 
 LEVEL = 0.05
 # A gap in elpd counts if it passes both this and twice its standard error.
 LEAST_GAP = 2.0
 LEAST_BIC_GAP = 6.0
-MOST_DESCRIBED = 3
 
 
 def answer(study: Study) -> Answer:
@@ -53,17 +51,21 @@ def answer(study: Study) -> Answer:
     else:
         lead = (randoms or rules)[0]
     result, traits = results[lead], listed(results[lead].data.traits, most=3)
-    failed, paragraphs = {check.advice for check in study.checks[lead].failed}, []
+    failed, paragraphs = study.checks[lead].failed, []
     if is_found:
         alike = [name for name in rules if _kind(results[name].model) != _kind(result.model)]
+        alike += _untried_rivals(study, result)
         chosen = chosen_traits(result)
-        headline = _finding(result, listed(chosen, most=3) or traits, bool(alike), bool(randoms))
-        if HIDDEN in failed:
+        traits = listed(chosen, most=3) or traits
+        headline = finding(result, traits, bool(alike), bool(randoms))
+        if any(check.name.startswith("a second mode") for check in failed):
             headline = f"Mating is not random by {traits}, but hidden subpopulations may be why."
-        paragraphs.append(" ".join(_description(result, chosen)))
+        elif not alike and any(check.name.startswith("test of fit") for check in failed):
+            headline = f"Mating is not random by {traits}, but no rule tried describes it well."
+        paragraphs.append(" ".join(description(result, chosen)))
         if alike:
             paragraphs.append(
-                f"These other rules predict about as well: {listed(map(repr, alike))}."
+                f"These other rules do about as well, or better: {listed(map(repr, alike))}."
             )
     elif p_value is not None or any(
         not is_random(results[name]) for name in ranked if name not in close
@@ -76,7 +78,8 @@ def answer(study: Study) -> Answer:
     else:
         headline = f"{result.model!r} was fitted, and no preference was put to the test."
     tests = " ".join(_tests(p_value, len(tried), is_beaten, is_found and bool(randoms)))
-    caveats = " ".join(_caveats(study, lead, is_found, OVERLAP in failed))
+    do_overlap = any(check.advice == OVERLAP for check in failed)
+    caveats = " ".join(_caveats(study, lead, is_found, do_overlap))
     return Answer(headline, tuple(filter(None, [*paragraphs, tests, caveats])), lead)
 
 
@@ -86,16 +89,10 @@ def is_random(result: Any) -> bool:
     return all(result.model.given(name, trait) == 0 for trait in result.data.traits)
 
 
-def chosen_sex(model: Preference) -> str:
-    return "male" if getattr(model, "chooser", "") == "female" else "female"
-
-
 @lru_cache(maxsize=32)
 def evidence(result: Any, trait: str | None = None) -> float | None:
     """The p-value of random mating, or of indifference to one trait. None if there is no test."""
-    model, data, run = result.model, result.data, Run(result.seed)
-    if model.pooling == "partial":
-        model = replace(model, pooling="shared", alpha_spread=None, delta_spread=None)
+    model, data, run = _unpooled(result.model), result.data, Run(result.seed)
     null, name = random_mating(model), "slope" if isinstance(model, Directional) else "alpha"
     if trait is not None:
         given = {other: model.given(name, other) for other in data.traits} | {trait: 0}
@@ -133,60 +130,29 @@ def _unbeaten(table: Any) -> list[str]:
     return list(table.index[table.bic - table.bic.min() <= LEAST_BIC_GAP])
 
 
+def _untried_rivals(study: Study, result: Any) -> list[str]:
+    """The rules that the user left out, and whose maximum likelihood is about as high or higher."""
+    run, model, found = Run(result.seed), _unpooled(result.model), []
+    tried = {_kind(other.model) for other in study.results.values()}
+    for name, rival in one_sided_rivals(model).items():
+        with suppress(InputError):  # Where the data do not allow it.
+            if _kind(rival) not in tried:
+                theirs, ours = (
+                    maximize(m, result.data, run).log_likelihood for m in (rival, model)
+                )
+                found += [name] * (theirs > ours - LEAST_GAP)
+    return found
+
+
+def _unpooled(model: Any) -> Any:
+    """A model that has a maximum: one preference for all groups, in place of partial pooling."""
+    if model.pooling != "partial":
+        return model
+    return replace(model, pooling="shared", alpha_spread=None, delta_spread=None)
+
+
 def _kind(model: Preference) -> tuple[Any, ...]:
     return type(model), model.weights, is_negative(model)
-
-
-def _finding(result: Any, traits: str, has_rivals: bool, is_weak: bool) -> str:
-    model, opening = result.model, "The data suggest" if is_weak else "The data show"
-    if isinstance(model, Matching):
-        claim = f"mates {'avoid their like' if is_negative(model) else 'are matched'} by {traits}"
-    else:
-        aim = "one best value" if isinstance(model, FixedOptimum) else "one end of the range"
-        claim = f"{chosen_sex(model)}s are chosen by {traits}, with {aim} preferred"
-    if has_rivals:
-        return f"{opening} a preference by {traits}, but cannot settle its rule."
-    return f"{opening} that {claim}."
-
-
-def _description(result: Any, chosen: list[str]) -> Iterator[str]:
-    model, data = result.model, result.data
-    draws = scalar_draws(result)
-    if len(data.traits) > 1:
-        others = [trait for trait in data.traits if trait not in chosen]
-        if others:
-            yield f"With the rest allowed for, there is no clear preference by {listed(others)}."
-    if model.pooling != "shared":
-        yield "Each group has its own preference: see the estimates below."
-        return
-    for trait in (chosen if len(data.traits) > 1 else data.traits)[:MOST_DESCRIBED]:
-        end = f"[{trait}]" if len(data.traits) > 1 else ""
-        offset, sex = float(np.median(draws[model.offset + end])), chosen_sex(model)
-        if isinstance(model, Directional):
-            yield (
-                f"Under the best rule, {sex}s with {'more' if offset > 0 else 'less'} {trait} mate "
-                f"more often: the rate doubles with every {np.log(2) / abs(offset):.3g} units."
-            )
-            continue
-        rule = "matching" if isinstance(model, Matching) else "a fixed optimum"
-        best = "least" if is_negative(model) else "most"
-        if np.isfinite(offset) and "prior" not in result.notes.get(model.offset + end, ""):
-            side = "above" if offset > 0 else "below"
-            where = (
-                f"the female's {trait} is {abs(offset):.3g} {side} the male's"
-                if rule == "matching"
-                else f"the {sex}'s {trait} is {offset:.4g}"
-            )
-            yield f"Under {rule}, mating is {best} likely when {where}."
-        if not is_negative(model) and np.median(draws["alpha" + end]) > 0:
-            half = tolerance(result, within=0.5).loc[trait]
-            upper = f"{half['upper']:.3g}" if np.isfinite(half["upper"]) else "no limit"
-            yield (
-                f"The chance of mating halves when {trait} is {half['half_width']:.3g} away from "
-                f"the best (95% interval {half['lower']:.3g} to {upper})."
-            )
-    if BLIND in result.unidentified.values():
-        yield "Without singles, the best difference between partners cannot be found."
 
 
 def _tests(p_value: float | None, tried: int, is_beaten: bool, is_weak: bool) -> Iterator[str]:
@@ -215,5 +181,6 @@ def _caveats(study: Study, lead: str, is_found: bool, do_overlap: bool) -> Itera
                 break
     elif is_found and results[best].model.classes > 1:
         yield f"Hidden subpopulations ({best!r}) predict as well, and may be part of the cause."
-    if is_found and all(isinstance(result.model, Matching) for result in results.values()):
-        yield "Rules in which everyone wants the same partner were not compared with matching."
+    data = results[lead].data
+    if is_found and isinstance(data, MatedPairs) and not all(data.sizes):
+        yield "Rules in which everyone wants the same partner need singles of the chosen sex."

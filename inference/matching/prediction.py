@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...data.errors import InputError, listed, suggest
+from ...data.header import name_key
 from ...data.matching import MatedPairs, MatingTrials
-from ...data.matching.measured import SEXES
+from ...data.matching.measured import SEXES, unnamed
 from ...models.matching.normals import Normal
 from ...models.matching.parameters import Parameters
 from ..pointwise import BLOCK_SIZE, Pointwise, log_mean_exp
@@ -170,8 +171,9 @@ def _groups(result: Fit | Estimate, data: Any) -> list[np.ndarray]:
     fitted = result.data
     if type(data) is not type(fitted):
         raise InputError(f"This result needs {type(fitted).__name__}, not {type(data).__name__}.")
-    is_reordered = data.traits != fitted.traits and set(data.traits) & set(fitted.traits)
-    if len(data.traits) != len(fitted.traits) or is_reordered:
+    names = [list(map(name_key, sum(table.columns, ()))) for table in (data, fitted)]
+    is_unnamed = any(table.traits == unnamed(len(table.traits)) for table in (data, fitted))
+    if len(data.traits) != len(fitted.traits) or (names[0] != names[1] and not is_unnamed):
         raise InputError(
             f"The new data must have the traits {listed(map(repr, fitted.traits))}, in that order."
         )

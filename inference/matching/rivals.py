@@ -20,19 +20,28 @@ ALWAYS_CLASSES = 3_000
 def usual_rivals(model: Matching, data: Any, run: Run) -> dict[str, Preference]:
     """A matching model, and each of its rivals that the data allow, by name."""
     prepare(model, data)
-    pooling = "separate" if model.pooling == "separate" else "shared"
-    options: dict[str, Any] = {"pooling": pooling, "classes": model.classes}
     rivals: dict[str, Preference] = {"matching": model, "random": random_mating(model)}
-    rivals["disassortative"] = Matching(delta=model.delta, disassortative=True, **options)
-    for sex in SEXES:
-        rivals[f"directional, {sex}s choose"] = Directional(sex, **options)
-        rivals[f"fixed optimum, {sex}s choose"] = FixedOptimum(sex, **options)
+    rivals["disassortative"] = Matching(delta=model.delta, disassortative=True, **_structure(model))
+    rivals |= one_sided_rivals(model)
     if model.pooling == "shared":
         rivals["matching, varying by group"] = replace(model, pooling="partial")
     if model.classes == 1 and (classes := _classes(model, data, run)) > 1:
         rivals[f"matching, {classes} classes"] = replace(model, classes=classes)
         rivals[f"random, {classes} classes"] = Matching(alpha=0, classes=classes)
     return {name: rival for name, rival in rivals.items() if _applies(rival, data)}
+
+
+def one_sided_rivals(model: Preference) -> dict[str, Preference]:
+    """The rules in which everyone of one sex wants the same partner, by name."""
+    return {
+        f"{name}, {sex}s choose": rule(sex, **_structure(model))
+        for sex in SEXES
+        for name, rule in (("directional", Directional), ("fixed optimum", FixedOptimum))
+    }
+
+
+def _structure(model: Preference) -> dict[str, Any]:
+    return {"pooling": model.pooling.replace("partial", "shared"), "classes": model.classes}
 
 
 def _classes(model: Matching, data: Any, run: Run) -> int:

@@ -88,6 +88,8 @@ def test_a_prior_that_alpha_cannot_have(prior, message):
 
 def test_verbs_that_do_not_apply():
     estimate, alone, grouped = (mc.mle(mc.Matching(), data) for data in (PLAIN, ALONE, GROUPS))
+    bill = mc.mle(mc.Matching(), arrays(X, Y, traits="bill"))
+    assert bill.predict(arrays(X, Y, traits="Bill")).equals(bill.predict(arrays(X, Y)))
     for call, message in [
         (lambda: mc.mle(mc.Matching(pooling="partial"), GROUPS), "no maximum likelihood"),
         (lambda: sample(mc.Matching(), GROUPS, draws=2_000_000), "values to draw"),
@@ -99,6 +101,7 @@ def test_verbs_that_do_not_apply():
         (lambda: mc.score(alone, PLAIN), "cannot score singles"),
         (lambda: mc.score(estimate, TRIALS), "needs MatedPairs"),
         (lambda: mc.score(estimate, TRAITS), "must have the traits"),
+        (lambda: bill.predict(arrays(X, Y, traits="tarsus")), "must have the traits 'bill'"),
         (lambda: grouped.predict(PLAIN), "both with group="),
         (lambda: grouped.predict(together(PLAIN)), "no group 'a'"),
     ]:

@@ -95,7 +95,7 @@ def test_the_answer_names_only_the_chosen_trait():
     for seed in range(10):
         data = mc.simulate_pairs(alpha=[0.5, 0], correlation=0.7, pairs=200, seed=seed)
         answer = assess(mc.mle(mc.Matching(), data), False)[0][1]
-        assert "matched by trait 1" in answer.headline
+        assert "by trait 1" in answer.headline
         named += "no clear preference by trait 2" not in answer.paragraphs[0]
     assert named < 3
 
@@ -106,6 +106,8 @@ def test_a_lone_fit_does_not_claim_what_it_cannot_show():
 
     assert "no clear preference" in headline(mc.Matching(), simulate(alpha=0))
     assert "hidden subpopulations may be why" in headline(mc.Matching(), HIDDEN)
+    narrowed = simulate(mc.FixedOptimum(alpha=1, optimum=9), pairs=300, singles=300)
+    assert "cannot settle its rule" in headline(mc.Matching(), narrowed)
     assert "no preference was put to the test" in headline(mc.Matching(alpha=0), PLAIN)
 
 
