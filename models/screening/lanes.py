@@ -187,10 +187,13 @@ def exp(_: Any, lanes: Any) -> Any:
         # Adding this rounds to a whole power of two, and leaves its exponent in the low bits.
         rounder = 1.5 * 2**fraction + bias
         shifted = _series(builder, x, [rounder, 1 / math.log(2)])
-        power = builder.fsub(shifted, _constant(x.type, rounder))
+        # Read from the bits, since a compiler that may reorder sums would cancel a subtraction.
+        bits = builder.bitcast(shifted, whole)
+        excess = builder.sub(bits, builder.bitcast(_constant(x.type, rounder), whole))
+        power = builder.sitofp(builder.trunc(excess, ir.VectorType(ir.IntType(32), LANES)), x.type)
         taken = builder.fmul(power, _constant(x.type, math.log(2)), flags=FUSED)
         rest = builder.fsub(x, taken, flags=FUSED)
-        scale = builder.shl(builder.bitcast(shifted, whole), _constant(whole, fraction))
+        scale = builder.shl(bits, _constant(whole, fraction))
         series = _series(builder, rest, [1 / math.factorial(n) for n in range(terms)])
         return builder.fmul(series, builder.bitcast(scale, x.type))
 

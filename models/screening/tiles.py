@@ -8,11 +8,13 @@ from numba import njit
 from ..compiling import cached
 from .lanes import LANES, clip, exp, filled, load, log, peek, store, total, where_above, where_set
 
+# Left unstated, fastmath would be inherited from a caller such as PyTensor.
+OPTIONS: Any = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 # Inner functions allocate nothing, so counting references to their arrays would only cost time.
-INTERNAL: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+INTERNAL = OPTIONS | {"no_cpython_wrapper": True}
 inner: Any = njit(**INTERNAL | {"_nrt": False})
 inlined: Any = njit(**INTERNAL | {"_nrt": False, "forceinline": True})
-kernel = cached(error_model="numpy", nogil=True, no_cfunc_wrapper=True)
+kernel = cached(**OPTIONS, nogil=True)
 
 # A tile starts with these two columns: the weighted numbers of passes and of trials.
 PASSES, TRIALS = 0, 1

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from numba import njit
 from pytensor.compile.mode import Mode
 
 import matechoice as mc
 from benchmarks.screening.plain import plain_gradient
 from matechoice.inference.screening.knots import splines_of
 from matechoice.inference.screening.regression import frame
+from matechoice.models.screening import lanes
 from matechoice.models.screening.attributes import ramps
 from matechoice.models.screening.likelihood import NO_GRADIENT, Likelihood
 from matechoice.models.screening.priors import flat_priors, priors_of
@@ -98,6 +100,19 @@ def test_the_curvature_is_the_derivative_of_the_gradient(seed, intercepts):
     change = np.subtract(*(value_and_gradient(likelihood, theta + d * step)[1] for d in (-1, 1)))
     expected = 2 * (curvature.known - curvature.lost) @ step
     np.testing.assert_allclose(change[still], expected[still], atol=1e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exp_and_log_are_exact_to_rounding_even_under_fast_math(dtype):
+    @njit(fastmath=True)
+    def both(values):
+        lanes.store(values, 0, lanes.exp(lanes.load(values, 0)))
+        lanes.store(values, 1, lanes.log(lanes.load(values, 1)))
+
+    values = np.array([-np.geomspace(1e-3, 50, 16), np.geomspace(1e-30, 1e30, 16)], dtype)
+    expected = np.exp(values[0].astype(float)), np.log(values[1].astype(float))
+    both(values)
+    np.testing.assert_allclose(values, expected, rtol=50 * np.finfo(dtype).eps)
 
 
 def test_one_class_and_stage_can_be_recomputed_alone():
