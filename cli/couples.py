@@ -111,4 +111,4 @@ def couples(
         results["probabilities"] = compare_rules(
             data, rivals, simulations=simulations, checkpoint=checkpoint, **run
         )
-    output.write(results)
+    output.write(results, cores)

@@ -118,7 +118,7 @@ def pairs(
                 rival, data, **settings, seed=run.seed, cores=cores, progress=progress
             )
             advance()
-    output.write(fits)
+    output.write(fits, cores)
 
 
 def _read(reader: Any, tables: list[Path], given: dict[str, Any], subject: str) -> Any:

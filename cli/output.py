@@ -45,10 +45,10 @@ class Output:
             check_writable(save / "result.nc" if save.exists() else save)
         return Output(report, save, as_json, progress)
 
-    def write(self, results: Mapping[str, Any]) -> None:
+    def write(self, results: Mapping[str, Any], cores: int | None) -> None:
         """Save the results, write their report and print what they found."""
         saved = self._save(results)
-        studies = assess(results, self.progress)
+        studies = assess(results, self.progress, cores)
         write_report(studies, self.report, self.progress)
         if self.as_json:
             found = [_as_json(study, answer) for study, answer in studies]

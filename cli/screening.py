@@ -106,4 +106,4 @@ def screening(
     best = model.changed(classes=1, chooser_intercepts=True)
     best = min(allowed, key=lambda estimate: estimate.bic).model if allowed else best
     posterior = fit_rival(sample, best, model, log, sampling)
-    output.write({f"posterior of {name_of(best)}": posterior} | rivals)
+    output.write({f"posterior of {name_of(best)}": posterior} | rivals, cores)

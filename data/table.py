@@ -270,7 +270,7 @@ def read_table(
 
 
 def as_positions(rows: Any, file_rows: np.ndarray | None) -> pd.Index:
-    """An index for predictions that lines up with the user's frame, or with pandas's of the file."""
+    """An index for predictions that lines up with the user's frame, or their file's in pandas."""
     return pd.Index(rows if file_rows is None else np.searchsorted(file_rows, rows))
 
 

@@ -94,17 +94,21 @@ class Checks:
         return f"<p>{escape(self.verdict)}</p>{self.summary().to_html(float_format=number)}"
 
 
-def check(result: Any, *, seed: int | None = None, progress: bool = True) -> Checks:
+def check(
+    result: Any, *, seed: int | None = None, cores: int | None = None, progress: bool = True
+) -> Checks:
     """Check that the sampler converged, and that the model can reproduce the data.
 
     Args:
         result: A fit, an estimate or another result.
         seed: For the simulated data. By default the result's own, so that the verdict is stable.
+        cores: The most cores to use; all by default.
         progress: False silences all output.
     """
     checks = hook(result, "checks", "diagnostics", verb="check")
-    with progress_bar("Checking", show=progress):
-        return Checks(tuple(checks(result, result.seed if seed is None else Run.of(seed).seed)))
+    run = Run.of(getattr(result, "seed", None) if seed is None else seed, cores, progress)
+    with progress_bar("Checking", show=progress), run.limited():
+        return Checks(tuple(checks(result, run.seed)))
 
 
 def convergence_checks(fit: Fit, quantities: xr.Dataset) -> list[Check]:

@@ -51,7 +51,9 @@ def compare(
             table[name] = [getattr(result, name) for result in results.values()]
     if holdout is not None:
         _check_unseen(next(iter(results.values())), holdout)
-        scores = [score(result, holdout, progress=progress) for result in results.values()]
+        scores = [
+            score(result, holdout, cores=cores, progress=progress) for result in results.values()
+        ]
         table = table.assign(**differences(_aligned(scores)))
         if fits:
             table = table.assign(weight=_stacking(_aligned(scores)), reliable=True)
@@ -83,7 +85,8 @@ def _check_comparable(results: Mapping[str, Any]) -> None:
         raise InputError(
             f"{listed(map(repr, different))} and {first!r} were fitted to different rows, so "
             "their scores cannot be compared. Fit them all to the rows that every model can use "
-            "(for a choice log, log.complete(*models)); `.dropped` shows what each left out."
+            "(for a choice log, log.complete(*models)), and read with the same group=. "
+            "`.dropped` shows what each left out."
         )
 
 

@@ -24,16 +24,19 @@ from .studies import assess
 MOST_TABLE_ROWS = 400
 
 
-def report(results: Any, path: str | os.PathLike[str], *, progress: bool = True) -> Path:
+def report(
+    results: Any, path: str | os.PathLike[str], *, cores: int | None = None, progress: bool = True
+) -> Path:
     """Write a report that works offline, and holds no individual's id or row of data.
 
     Args:
         results: One result, or a dict of any mix. Those fitted to the same rows are compared.
         path: The HTML file to write.
+        cores: The most cores to use; all by default.
         progress: False silences all output.
     """
     check_writable(path)
-    return write_report(assess(results, progress), path, progress)
+    return write_report(assess(results, progress, cores), path, progress)
 
 
 def write_report(

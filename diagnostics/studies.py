@@ -11,7 +11,9 @@ from .compare import compare
 from .parts import Answer, Study
 
 
-def assess(results: Any, progress: bool = True) -> list[tuple[Study, Answer]]:
+def assess(
+    results: Any, progress: bool = True, cores: int | None = None
+) -> list[tuple[Study, Answer]]:
     """Group one result, or a dict of them, by the rows that they used, and judge each group."""
     if isinstance(results, Result):
         results = {type(getattr(results, "model", results)).__name__: results}
@@ -23,18 +25,19 @@ def assess(results: Any, progress: bool = True) -> list[tuple[Study, Answer]]:
             raise InputError(f"{name!r} is a {type(result).__name__}, not a result.")
         of: Any = result
         groups.setdefault((of.family, of.rows), {})[str(name)] = result
-    return [_assess(group, progress) for group in groups.values()]
+    return [_assess(group, cores, progress) for group in groups.values()]
 
 
-def _assess(results: dict[str, Any], progress: bool) -> tuple[Study, Answer]:
+def _assess(results: dict[str, Any], cores: int | None, progress: bool) -> tuple[Study, Answer]:
     first = next(iter(results.values()))
     fits = {k: r for k, r in results.items() if isinstance(r, Fit) and r.kind == "posterior"}
     estimates = {name: r for name, r in results.items() if isinstance(r, Estimate)}
     rivals = next((group for group in (fits, estimates) if len(group) > 1), None)
     has_checks = optional_hook(first, "checks", "diagnostics") is not None
+    options: dict[str, Any] = {"cores": cores, "progress": progress}
     study = Study(
         results,
-        None if rivals is None else compare(rivals, progress=progress),
-        {k: check(r, progress=progress) if has_checks else Checks(()) for k, r in results.items()},
+        None if rivals is None else compare(rivals, **options),
+        {k: check(r, **options) if has_checks else Checks(()) for k, r in results.items()},
     )
     return study, hook(first, "answer", "diagnostics", verb="report")(study)

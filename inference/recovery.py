@@ -57,6 +57,8 @@ def recovery(
     check_limit("replicates", replicates, MOST_REPLICATES)
     check_choice("method", method, ["mle", "sample"])
     check_share("level", level)
+    if not callable(simulate):
+        raise InputError("simulate must be a function that takes a seed and returns new data.")
     if not truth:
         raise InputError("truth must give the true value of at least one parameter.")
     run = Run.of(seed, cores, progress)

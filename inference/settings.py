@@ -1,11 +1,13 @@
 """The options that every long or random job takes."""
 
 import secrets
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from ..data.errors import check_count, check_limit, check_share
 
@@ -28,6 +30,10 @@ class Run:
         check_count("seed", seed, least=0)
         check_count("cores", cores)
         return Run(int(seed), int(cores), progress)
+
+    def limited(self) -> AbstractContextManager[Any]:
+        """Hold NumPy's own threads to the cores of this run."""
+        return nullcontext() if self.cores >= cpu_count() else threadpool_limits(self.cores)
 
     def rng(self, *stream: int) -> np.random.Generator:
         """A generator from the seed. Different streams are independent."""

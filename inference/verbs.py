@@ -83,11 +83,14 @@ def build(model: Any, data: Any) -> "pymc.Model":
     return hook(model, "build")(model, as_data(data))
 
 
-def score(result: Fit | Estimate, data: Any, *, progress: bool = True) -> pd.Series:
+def score(
+    result: Fit | Estimate, data: Any, *, cores: int | None = None, progress: bool = True
+) -> pd.Series:
     """The log predictive density of each pair, single, chooser or couple in new data."""
     pointwise = hook(result, "log_likelihood", verb="score")(result, as_data(data))
     blocks = pointwise.blocks(result.n_draws, "Scoring", progress)
-    values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
+    with Run.of(0, cores).limited():
+        values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
     scores = pd.Series(values, index=pointwise.units, name="score")
     scores.attrs["rows"] = pointwise.rows
     return scores

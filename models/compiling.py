@@ -12,7 +12,9 @@ from numba import njit
 
 def cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """As `njit(cache=True, ...)`, but never stale."""
-    return lambda function: njit(cache=True, **options)(stamped(function))
+    # Unless it is stated, a kernel inherits the fast math of a caller that PyTensor compiles.
+    options = {"cache": True, "fastmath": False} | options
+    return lambda function: njit(**options)(stamped(function))
 
 
 def stamped(function: Callable[..., Any]) -> Callable[..., Any]:

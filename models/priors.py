@@ -18,6 +18,7 @@ class Prior:
 
     Args:
         name: Any univariate PyMC distribution, or "LogUniform" (with `lower` and `upper`).
+        *unnamed: Refused, since distributions differ in the order of their parameters.
         **parameters: That distribution's parameters, as numbers.
 
     Examples:
@@ -27,7 +28,9 @@ class Prior:
     name: str
     parameters: dict[str, float]
 
-    def __init__(self, name: str, /, **parameters: float) -> None:
+    def __init__(self, name: str, /, *unnamed: float, **parameters: float) -> None:
+        if unnamed:
+            raise InputError('Name each parameter of a prior: Prior("Normal", mu=0, sigma=1).')
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "parameters", parameters)
         self.__post_init__()

@@ -115,7 +115,9 @@ class Restoration(Result):
 
     @property
     def title(self) -> str:
-        warning = "" if self.informative else "\nEvery rule does badly: their ranking means little."
+        warning = "\nNo rule clearly does well: their ranking means little." * (
+            not self.informative
+        )
         return (
             f"Share of {self.data.n_couples:,} couples restored (best match {self.best_match:.1%}, "
             f"chance {self.chance:.2%}){warning}"

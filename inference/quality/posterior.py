@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SINGLE = "single, so in no relationship"
 ONE_PARTNER = "no couple has both partners' values, so the two SDs cannot be told apart"
+IN_SDS = "in SDs of the outcome"
 MOST_PRIOR_VALUES = 20_000_000
 
 
@@ -108,4 +109,5 @@ def _fit(
         kind=kind,
         unidentified=dict.fromkeys(confounded, ONE_PARTNER),
         details={"derived": derived},
+        notes=dict.fromkeys([*prepared.names, *SDS], IN_SDS) if prepared.model.standardize else {},
     )

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ...data.couples import Couples, check_couples
 from ...data.digest import digest
+from ...data.errors import InputError, listed
 from ...models.quality import Prepared, Rows, variances
 from ..pointwise import BLOCK_SIZE, Pointwise
 from ..results import Fit
@@ -71,6 +72,12 @@ def _frame(fit: Fit, prepared: Prepared, couples: Couples) -> pd.DataFrame:
     check_couples(couples)
     if couples is fit.data:
         return prepared.frame
+    theirs, ours = couples.questionnaire, fit.data.questionnaire
+    if fit.details["derived"] and set(theirs.traits) != set(ours.traits):
+        raise InputError(
+            f"The model was fitted to mate values from {listed(ours.traits)}, and these couples "
+            f"rated {listed(theirs.traits)}. Give couples who rated the same traits."
+        )
     is_same = couples.rows == fit.data.rows
     derived = fit.details["derived"] if is_same else derive(fit.model, couples, Run(fit.seed))
     return frame_of(fit.model, couples, derived)

@@ -289,3 +289,10 @@ def test_results_are_saved_loaded_and_reported(frame, fit, comparison, tmp_path)
     page = mc.report(loaded, tmp_path / "a.html", progress=False).read_text("utf-8")
     assert "resource allocation are higher in happy, given years and sex[male]" in page
     assert page.count("<img") == 8 and "c299" not in page.split("<img")[0]
+
+
+def test_couples_who_rated_other_traits_are_refused(frame):
+    fit = sample("happy ~ fulfilment", frame)
+    assert fit.summary().at["fulfilment", "note"] == "in SDs of the outcome"
+    with pytest.raises(mc.InputError, match="the same traits"):
+        fit.predict(read(frame.drop(columns="ideal_t1")))

@@ -41,6 +41,11 @@ def test_a_bad_prior_is_refused_when_it_is_written(name, parameters, message):
         Prior(name, **parameters)
 
 
+def test_parameters_must_be_named():
+    with pytest.raises(InputError, match="Name each parameter"):
+        Prior("Normal", 0, 1)
+
+
 def test_a_prior_prints_as_it_is_written():
     prior = Prior("TruncatedNormal", mu=0, sigma=np.float64(1.5), lower=0)
     assert repr(prior) == 'Prior("TruncatedNormal", mu=0, sigma=1.5, lower=0)'
