@@ -19,12 +19,14 @@ class ChoiceLog:
         chooser: The column of choosers' ids. With None, each row is its own chooser.
         trials: The column that counts the options in a row, if outcomes are counts.
         weights: The column that says how many rows each row stands for.
+        file_rows: If the table was a file, the numbers of all its rows.
     """
 
     frame: pd.DataFrame
     chooser: str | None
     trials: str | None = None
     weights: str | None = None
+    file_rows: np.ndarray | None = None
 
     @staticmethod
     def from_table(
@@ -55,7 +57,8 @@ class ChoiceLog:
             read.refuse(read.numbers(weights) < 0, weights, "but a weight cannot be negative")
         frame = read.typed([chooser] if chooser else [])
         labels = [name for name, dtype in frame.dtypes.items() if dtype.kind != "f"]
-        return ChoiceLog(frame.astype(dict.fromkeys(labels, "category")), chooser, trials, weights)
+        frame = frame.astype(dict.fromkeys(labels, "category"))
+        return ChoiceLog(frame, chooser, trials, weights, read.file_rows)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -16,12 +16,12 @@ from benchmarks.screening.sites import markdown
 from matechoice.models.screening.attributes import ramps
 
 PRIORS = {
-    "yes.intercept": mc.Prior("Normal", mu=0, sigma=1.5),
+    "yes.intercept_at_means": mc.Prior("Normal", mu=0, sigma=1.5),
     "yes.x.slope": mc.Prior("StudentT", nu=3, mu=0, sigma=0.5),
     "yes.x.knot": mc.Prior("Uniform", lower=2, upper=9),
     "yes.z": mc.Prior("Normal", mu=0, sigma=1),
 }
-CLASSES = {"class.intercept": mc.Prior("Normal", mu=0, sigma=0.7)}
+CLASSES = {"class.intercept_at_means": mc.Prior("Normal", mu=0, sigma=0.7)}
 FORMULA = "yes ~ spline(x) + z"
 MODELS = {
     "one class": mc.Screening(FORMULA, priors=PRIORS),

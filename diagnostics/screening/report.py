@@ -54,7 +54,11 @@ def answer(study: Study) -> Answer:
         paragraphs.append(
             "This is a maximum-likelihood fit. To test for deal breakers, use sample."
         )
-    return Answer(headline, (*paragraphs, *_standing(study, lead)), lead)
+    better, standing = _standing(study, lead)
+    if better:
+        paragraphs.insert(0, f"For what it is worth, this is what it shows. {headline}")
+        headline = f"Do not rely on this model: “{better}” fits clearly better."
+    return Answer(headline, (*paragraphs, *standing), lead)
 
 
 def sections(result: Result) -> list[Section]:
@@ -176,23 +180,24 @@ def _screen_in_words(row: dict) -> str:
     return f"{text} ({verb} from {row['accept_from']:.3g} to {row['accept_to']:.3g})"
 
 
-def _standing(study: Study, lead: str) -> list[str]:
-    """How the lead's model fared against its rivals."""
+def _standing(study: Study, lead: str) -> tuple[str | None, list[str]]:
+    """The rival that clearly beats the lead's model, if any; or else how that model fared."""
     table = study.comparison
     if table is None:
-        return []
+        return None, []
     model = study.results[lead].model
     own = [str(name) for name in table.index if study.results[str(name)].model == model]
     if not own:
-        return []
+        return None, []
     best, others = str(table.index[0]), table.drop(index=own)
     if isinstance(study.results[best], Estimate):
         gaps = others["bic"] - table.loc[own[0], "bic"]
         better, close = gaps.index[gaps < -CLEAR_BIC], gaps.index[gaps.abs() <= CLEAR_BIC]
     else:
         better, close = [], others.query("-elpd_diff < 2 * diff_se").index
-    if len(better):
-        return [f"Do not rely on these classes or curves: “{best}” fits clearly better."]
+    if len(better) or others.empty:
+        return best if len(better) else None, []
     if len(close):
-        return [f"The data do not separate this model from {listed(f'“{n}”' for n in close)}."]
-    return [] if others.empty else ["This model is clearly better than every other that was tried."]
+        rivals = listed(f"“{name}”" for name in close)
+        return None, [f"The data do not separate this model from {rivals}."]
+    return None, ["This model is clearly better than every other that was tried."]

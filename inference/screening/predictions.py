@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ...data.errors import InputError
+from ...data.header import name_key
 from ...data.screening import ChoiceLog
-from ...data.table import Table, dropped_rows
+from ...data.table import Table, as_positions, dropped_rows
 from ...models.screening.choices import pack
 from ...models.screening.kernel import logits, mean_chances, own_intercepts
 from ...models.screening.lanes import LANES
@@ -93,8 +94,11 @@ def predict(result: Result, data: Any) -> pd.DataFrame:
 
     A chooser in the fit keeps their membership and intercepts. A new one gets the population's.
     """
-    fitted, model = problem_of(result), result.model
-    log = _as_log(data, result.data.chooser)
+    if isinstance(data, pd.DataFrame):
+        return _predict_frame(result, data)
+    if not isinstance(data, ChoiceLog):
+        raise InputError(f"predict needs a ChoiceLog or a DataFrame, not {type(data).__name__}.")
+    fitted, model, log = problem_of(result), result.model, replace(data, trials=None, weights=None)
     used, ones, stages = log.choosers()[0] >= 0, np.ones(len(log)), []
     for outcome, formula in zip(model.outcomes, model.formulas, strict=True):
         used = used & ~formula.missing(log.frame) & ~model.predictors.missing(log.frame)
@@ -130,8 +134,7 @@ def predict(result: Result, data: Any) -> pd.DataFrame:
             stage.outcome: np.where(stage.used, (passing / reaching)[order], np.nan)
             for stage, (reaching, passing) in zip(stages, sums, strict=True)
         }
-    is_frame = isinstance(data, pd.DataFrame) and len(data) == len(log)
-    return pd.DataFrame(columns, index=data.index if is_frame else log.frame.index)
+    return pd.DataFrame(columns, index=as_positions(log.frame.index, log.file_rows))
 
 
 def replicate(
@@ -179,10 +182,11 @@ def _intercepts(
     return np.where(known >= 0, mean, 0), np.where(known >= 0, sd, problem.sds(theta)[s])
 
 
-def _as_log(data: Any, chooser: str | None) -> ChoiceLog:
-    """Options to predict for. A plain table with no column of choosers holds new ones."""
-    if isinstance(data, pd.DataFrame):
-        return ChoiceLog.from_table(data, chooser=chooser if chooser in data.columns else None)
-    if not isinstance(data, ChoiceLog):
-        raise InputError(f"predict needs a ChoiceLog or a DataFrame, not {type(data).__name__}.")
-    return replace(data, trials=None, weights=None)
+def _predict_frame(result: Result, frame: pd.DataFrame) -> pd.DataFrame:
+    """Predictions with a frame's own index. With no column of choosers, it holds new ones."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    plain = (frame.reset_index(named) if named else frame).reset_index(drop=True)
+    chooser = result.data.chooser
+    has_ids = chooser and name_key(chooser) in [name_key(str(name)) for name in plain.columns]
+    log = ChoiceLog.from_table(plain, chooser=chooser if has_ids else None)
+    return predict(result, log).reindex(plain.index).set_axis(frame.index)

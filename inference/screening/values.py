@@ -123,7 +123,7 @@ def identified(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
     named = by_name(problem, draws)
     arrays = {}
     for start in layout.blocks[1:, 0]:
-        arrays[f"{layout.names[start]} at the means"] = layout.from_user(user)[..., start]
+        arrays[layout.prior_names[start]] = layout.from_user(user)[..., start]
         named = named.drop_vars(layout.names[start])
     for spline in layout.splines:
         named = named.drop_vars([layout.names[j] for j in (*spline.slopes, *spline.knots)])

@@ -20,7 +20,7 @@ from .spec import Screening
 def build(model: Screening, log: ChoiceLog) -> pm.Model:
     """The model, with a variable per parameter in the user's units and a value per class.
 
-    Intercepts are those of the average option. A spline's knots are unordered, and then sorted.
+    A spline's knots are unordered, and then sorted.
     """
     problem = Problem(model, prepare(model, log))
     problem.check_fittable()
@@ -29,7 +29,7 @@ def build(model: Screening, log: ChoiceLog) -> pm.Model:
     with pm.Model(coords={"latent_class": np.arange(model.classes) + 1}) as graph:
         fixed = layout.table["fixed"].fillna(0).to_numpy()
         columns: list[Any] = [as_tensor(np.full(model.classes, value)) for value in fixed]
-        for j, name in enumerate(layout.names):
+        for j, name in enumerate(layout.prior_names):
             if name in priors and layout.kinds[j] != "knot":
                 columns[j] = priors[name].variable(_legal(name), dims="latent_class")
         for spline in layout.splines:

@@ -42,6 +42,12 @@ class Layout:
         return list(self.table["name"])
 
     @cached_property
+    def prior_names(self) -> list[str]:
+        """As `names`, but an intercept's prior is for the logit with every column at its mean."""
+        pairs = zip(self.names, self.kinds, strict=True)
+        return [f"{name}_at_means" if kind == "intercept" else name for name, kind in pairs]
+
+    @cached_property
     def kinds(self) -> np.ndarray:
         """Each of intercept, flag, line, slope (of a spline) and knot."""
         return self.table["kind"].to_numpy(dtype=str)

@@ -109,14 +109,11 @@ def _log_density(table: np.ndarray, theta: np.ndarray, gradient: np.ndarray) -> 
 
 
 def stated_priors(problem: Problem) -> dict[str, Prior]:
-    """The prior of each parameter of a class and of each SD, in the user's units.
-
-    An intercept's prior is for the average option. Fixed knots have none.
-    """
+    """The prior of each parameter of a class and of each SD, in the user's units."""
     layout, given = problem.layout, problem.model.priors
     priors, names = {}, []
     spans = {j: spline.knot_span for spline in layout.splines for j in spline.knots}
-    for j, (name, kind) in enumerate(zip(layout.names, layout.kinds, strict=True)):
+    for j, (name, kind) in enumerate(zip(layout.prior_names, layout.kinds, strict=True)):
         factor = float(layout.units[1][j])
         if j < layout.blocks[0, 3]:
             if problem.classes == 1:
@@ -136,6 +133,12 @@ def stated_priors(problem: Problem) -> dict[str, Prior]:
     for outcome in problem.model.outcomes[: problem.n_sds]:
         names.append(f"{outcome}.chooser_sd")
         priors[names[-1]] = given.get(names[-1], Prior("HalfNormal", sigma=2))
+    for name in given:
+        if f"{name}_at_means" in names:
+            raise InputError(
+                f"{name} is the logit where every column is zero, and takes no prior. Give one for "
+                f"{name}_at_means, the logit where every column is at its mean."
+            )
     check_priors(given, names)
     return priors
 
@@ -146,8 +149,8 @@ def priors_of(problem: Problem) -> Priors:
     layout = problem.layout
     table[: layout.blocks[0, 3], 2] = 1.0  # One class has a share of 1, whatever its logit.
     for name, prior in stated_priors(problem).items():
-        if name in layout.names:
-            j = layout.names.index(name)
+        if name in layout.prior_names:
+            j = layout.prior_names.index(name)
             at = j + layout.width * np.arange(problem.classes)
             shift, factor = float(layout.units[0][j]), float(layout.units[1][j])
         else:

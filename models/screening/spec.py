@@ -51,7 +51,8 @@ class Screening(Spec):
             `"age + C(education)"`.
         chooser_intercepts: Whether each chooser has a pickiness of their own at each stage.
         priors: Priors in the user's units, by the names in `summary()` without the class.
-            `"browse.age_gap.slope"` and `"browse.age_gap.knot"` cover a whole spline.
+            `"browse.age_gap.slope"` and `"browse.age_gap.knot"` cover a whole spline, and
+            the level of a stage is `"browse.intercept_at_means"`.
     """
 
     family: ClassVar[str] = "screening"

@@ -80,7 +80,7 @@ def test_a_doubtful_search_is_caught(estimate, details, name):
 
 
 def test_a_prior_at_odds_with_the_data_is_caught(log):
-    model = MODEL.changed(priors={"write.intercept": Prior("Normal", mu=3, sigma=0.01)})
+    model = MODEL.changed(priors={"write.intercept_at_means": Prior("Normal", mu=3, sigma=0.01)})
     assert {"write: pass rate", "write: pass rates by class"} <= set(
         failed(mc.sample(model, log, **SHORT))
     )

@@ -61,6 +61,11 @@ def test_bad_data_names_its_cause(table, change, stages, message):
             {"priors": {"browse.xx": Prior("Normal", mu=0, sigma=1)}},
             "mean 'browse.x'",
         ),
+        (
+            ["browse ~ x"],
+            {"priors": {"browse.intercept": Prior("Normal", mu=0, sigma=1)}},
+            "Give one for",
+        ),
         (["browse ~ x"], {"priors": {"browse.x": 3}}, "must be a Prior"),
         (
             ["browse ~ spline(x)"],
@@ -149,6 +154,17 @@ def test_a_split_keeps_choosers_whole(table):
     assert (len(kept), len(held)) == (150, 50)
     assert not set(kept.frame["id"]) & set(held.frame["id"])
     assert held.frame.equals(read(table).split(0.25, seed=1)[1].frame)
+
+
+def test_predictions_line_up_with_the_users_table(table, tmp_path):
+    table.to_csv(tmp_path / "log.csv", index=False)
+    estimate = mc.mle(Screening("browse ~ x", classes=2), read(tmp_path / "log.csv"), **QUIET)
+    expected = estimate.predict(table)
+    pd.testing.assert_frame_equal(estimate.predict(), expected)
+    pd.testing.assert_frame_equal(estimate.predict(table.rename(columns={"id": "ID"})), expected)
+    np.testing.assert_array_equal(estimate.predict(table.set_index("id")), expected)
+    holed = estimate.predict(pd.DataFrame({"x": [9, np.nan, 2]}, index=list("abc")))
+    assert holed["browse"].isna().to_dict() == {"a": False, "b": True, "c": False}
 
 
 def test_a_category_unseen_in_the_fit_is_refused(table):

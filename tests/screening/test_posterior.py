@@ -26,7 +26,7 @@ def assert_mean(draws, expected):
 def test_a_free_knot_has_the_posterior_that_a_grid_gives():
     priors = {
         "yes.x.slope": Prior("StudentT", nu=3, mu=0, sigma=0.5),
-        "yes.intercept": Prior("Normal", mu=0, sigma=2),
+        "yes.intercept_at_means": Prior("Normal", mu=0, sigma=2),
     }
     model = Screening("yes ~ spline(x, knots=1)", priors=priors)
     truth = {"yes.intercept": -2, "yes.x.slope1": 0.5, "yes.x.slope2": 0, "yes.x.knot1": 5}
@@ -66,7 +66,7 @@ def test_bounded_and_unusual_priors_are_honoured(prior, density):
     log, grid = read({"id": range(30), "yes": [0, 1] * 15}), np.arange(-2, 3, 1e-3) + 5e-4
     weights = softmax(density.logpdf(grid) + 15 * (log_expit(grid) + log_expit(-grid)))
     fit = mc.sample(
-        Screening("yes ~ 1", priors={"yes.intercept": prior}), log, **LONG | {"draws": 500}
+        Screening("yes ~ 1", priors={"yes.intercept_at_means": prior}), log, **LONG | {"draws": 500}
     )
     assert_mean(fit.draws["coefficient"].to_numpy()[..., 0, 1], weights @ grid)
     assert not fit.idata["sample_stats"]["diverging"].any()
@@ -115,7 +115,7 @@ def test_default_chains_are_lengthened_until_they_converge():
 def test_refits_score_left_out_choosers_as_a_grid_does():
     passes, trials = np.array([2, 30, 3, 5]), np.array([10, 60, 10, 10])
     log = read({"id": range(4), "yes": passes, "n": trials}, trials="n")
-    model = Screening("yes ~ 1", priors={"yes.intercept": Prior("Normal", mu=0, sigma=1)})
+    model = Screening("yes ~ 1", priors={"yes.intercept_at_means": Prior("Normal", mu=0, sigma=1)})
     grid = np.linspace(-4, 4, 801)[:, None]
     each = passes * grid + trials * log_expit(-grid)
     others = each.sum(axis=1, keepdims=True) - each - grid**2 / 2

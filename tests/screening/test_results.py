@@ -9,6 +9,7 @@ from scipy.special import expit
 import matechoice as mc
 from matechoice import InputError, Screening
 from matechoice.cli.app import main
+from matechoice.diagnostics.studies import assess
 from matechoice.inference.encoding import Decoder, Encoder
 from matechoice.inference.screening import SCREEN_TYPES, single_stage_rivals
 from matechoice.inference.screening.shapes import KINDS, classify
@@ -258,6 +259,13 @@ def test_a_model_with_no_curve_is_reported(picky, tmp_path, terms):
     results = {"fit": mc.sample(model, picky.data, **SHORT | {"draws": 20, "tune": 20})}
     page = mc.report(results, tmp_path / "report.html", progress=False).read_text()
     assert "no deal breaker is evident" in page and mc.curves(results["fit"]).empty
+
+
+def test_the_headline_disowns_a_beaten_model(picky):
+    plain = PICKY.changed(chooser_intercepts=False)
+    fit = mc.sample(plain, picky.data, **SHORT | {"draws": 20, "tune": 20})
+    [(_, answer)] = assess({"fit": fit, "plain": mc.mle(plain, picky.data), "picky": picky}, False)
+    assert answer.headline == "Do not rely on this model: “picky” fits clearly better."
 
 
 def test_the_command_is_not_misled_by_pickiness(picky, tmp_path, capsys):
