@@ -72,6 +72,15 @@ def test_a_small_halo_is_not_lost_in_rounding():
     assert named_summaries(made)["correlation of partners' traits"] == pytest.approx(0.1, abs=0.015)
 
 
+def test_drift_keeps_its_size_on_a_scale_of_whole_numbers():
+    market = mc.Market(size=100, markets=100, drift=0.3)
+    made = mc.simulate_couples("random", couples=10_000, market=market, seed=0)
+    # The gaps between a person's traits vary little, so rounding bears on them most.
+    ideals, traits = (x - x.mean(axis=0) for x in (made.women.ideals, made.men.traits))
+    slope = np.polyfit(np.diff(traits[:, :8]).ravel(), np.diff(ideals[:, :8]).ravel(), 1)[0]
+    assert slope == pytest.approx(0.3, abs=0.02)
+
+
 def test_chance_parts_its_share_of_couples_and_changes_no_rating():
     rng = np.random.default_rng(0)
     couples = np.arange(10_000.0)[:, None].repeat(4, axis=1)

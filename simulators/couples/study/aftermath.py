@@ -8,6 +8,8 @@ before them are rescaled until those are the moments wanted. Otherwise simulated
 as a narrower spread of ideals, which no real survey can see.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ....models.couples.market import Market
@@ -21,7 +23,11 @@ ROUNDS_AFTER = 2
 
 
 def after_pairing(
-    couples: np.ndarray, market: Market, wanted: Moments, rng: np.random.Generator
+    couples: np.ndarray,
+    market: Market,
+    wanted: Moments,
+    rng: np.random.Generator,
+    blur: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """The opinions that couples hold after chance, drift and halo.
 
@@ -30,6 +36,7 @@ def after_pairing(
         market: With no priors.
         wanted: The moments of the pool that they were drawn from, which each sex keeps.
         rng: The source of randomness.
+        blur: The variance that rounding will add to each rating, for which room is left.
     """
     half, couples = couples.shape[1] // 2, couples.astype(float)
     by_chance = np.flatnonzero(rng.random(len(couples)) < market.value("chance"))
@@ -51,6 +58,7 @@ def after_pairing(
         spread = _on_pairs_of_blocks(overall, stretch @ covariance @ stretch.T)
         return spread + _on_pairs_of_blocks(np.asarray(varying), np.outer(start, start))
 
+    wanted = replace(wanted, covariance=wanted.covariance - blur * np.eye(2 * half))
     start, stretch = wanted.mean, np.eye(2 * half)
     for _ in range(ROUNDS_BEFORE):
         start = start + wanted.mean - _on_blocks(average, start)

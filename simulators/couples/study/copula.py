@@ -77,8 +77,15 @@ class Copula:
         factor, shift = self.factor @ stretch.T, everyone.mean - stretch @ selected.mean
         return replace(self, factor=factor.astype(np.float32), shift=shift.astype(np.float32))
 
-    def as_rated(self, opinions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Opinions as answers that the scale allows, with their moments kept.
+    def blur(self, covariance: np.ndarray) -> np.ndarray:
+        """The variance that rounding at random adds to ratings, as far as theirs can spare it."""
+        spare = max(np.linalg.eigvalsh(covariance)[0] / 2, 0)
+        return np.minimum(self.spacing[: len(covariance)] ** 2 / 6, spare)
+
+    def as_rated(
+        self, opinions: np.ndarray, blur: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Opinions as answers that the scale allows, with `blur` added to their variances.
 
         Opinions start from whole answers, so plain rounding would undo every small change. They
         are rounded at random instead. And where most ratings are near the top, merely cutting them
@@ -88,7 +95,7 @@ class Copula:
         wanted, ratings = Moments.of(opinions), self._on_scale(opinions + dither)
         for _ in range(2):
             reached, centre = Moments.of(ratings), opinions.mean(axis=0)
-            stretch = toward(wanted.covariance, reached.covariance, len(opinions))
+            stretch = toward(wanted.covariance + np.diag(blur), reached.covariance, len(opinions))
             opinions = centre + wanted.mean - reached.mean + (opinions - centre) @ stretch.T
             ratings = self._on_scale(opinions + dither)
         return ratings

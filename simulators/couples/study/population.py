@@ -92,13 +92,20 @@ class Pool:
     def study(self, count: int, market: Market, rng: np.random.Generator) -> np.ndarray:
         """Rows of couples as a survey would record them. `market` has no priors."""
         sampled = self.couples[rng.choice(len(self.couples), count, replace=False)]
-        opinions = np.hsplit(after_pairing(sampled, market, self.moments, rng), 2)
+        traits = sampled.shape[1] // 4
         sexes = self.population.women.copula, self.population.men.copula
-        if market.drift or market.halo:
-            opinions = [sex.as_rated(own, rng) for sex, own in zip(sexes, opinions, strict=True)]
-        return np.hstack(
-            [sex.with_gaps(own, rng) for sex, own in zip(sexes, opinions, strict=True)]
+        sides = list(zip(sexes, (slice(2 * traits), slice(2 * traits, None)), strict=True))
+        # Rounding must not crowd out drift. Traits move too little for it to matter.
+        drifts = np.repeat([market.value("drift") > 0, False], traits)
+        blur = np.hstack(
+            [sex.blur(self.moments.covariance[own, own]) * drifts for sex, own in sides]
         )
+        ratings = after_pairing(sampled, market, self.moments, rng, blur)
+        for sex, own in sides:
+            if market.drift or market.halo:
+                ratings[:, own] = sex.as_rated(ratings[:, own], blur[own], rng)
+            ratings[:, own] = sex.with_gaps(ratings[:, own], rng)
+        return ratings
 
 
 def make_pool(
