@@ -115,6 +115,9 @@ def _class_summits(density: "Density", run: Run) -> list[Summit]:
                 if scalar.role == "mean":
                     at = density.coordinate(index, centres[scalar.row, scalar.sex, scalar.trait])
                     start[index] = at if np.isfinite(at) else start[index]
+                elif scalar.name.endswith("_sd") and scalar.given is None:
+                    # The more classes there are, the less of the spread lies within each.
+                    start[index] += 2 * np.log(min(3 / layout.model.classes, 1))
             start = feasible_start(searched, start)
             summits.append(Climber(searched).climb(start, density.lower, density.upper))
             advance()
@@ -135,8 +138,11 @@ def _scattered(traits: np.ndarray, count: int, rng: np.random.Generator) -> np.n
     distances = np.empty((0, len(points)))
     for _ in range(count):
         weights = distances.min(axis=0) + 1e-12 if len(distances) else np.ones(len(points))
-        chosen = points[rng.choice(len(points), p=weights / weights.sum())]
-        distances = np.vstack([distances, ((points - chosen) ** 2).sum(axis=1)])
+        # Among many classes, one draw would often fall in a class that has its centre already.
+        drawn = points[rng.choice(len(points), 1 + count // 4 * 2, p=weights / weights.sum())]
+        options = ((points - drawn[:, None]) ** 2).sum(axis=2)
+        best = np.minimum(options, weights).sum(axis=1).argmin()
+        distances = np.vstack([distances, options[best]])
     members = distances.argmin(axis=0) == np.arange(count)[:, None]
     return (members @ points / np.maximum(members.sum(axis=1, keepdims=True), 1)).reshape(
         count, *traits.shape[1:]

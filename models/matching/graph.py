@@ -97,7 +97,9 @@ def _variable(layout: Layout, name: str, default: Any) -> Any:
     if all(scalar.given == scalars[0].given for scalar in scalars):
         return make(name, scalars, list(coords)).reshape((len(scalars) // traits, traits))
     parts = [make(f"{name}_{t + 1}", scalars[t::traits], list(coords)[:-1]) for t in range(traits)]
-    return pm.Deterministic(name, pt.stack(parts, axis=-1), dims=list(coords)).reshape((-1, traits))
+    stacked = pt.stack(parts, axis=-1)
+    pm.Deterministic(name, stacked, dims=list(coords))
+    return stacked.reshape((-1, traits))
 
 
 def _preference(layout: Layout, mean: Any, sd: Any) -> tuple[Any, Any]:

@@ -219,3 +219,9 @@ def test_a_large_sample_is_searched_in_part_and_fitted_whole():
     estimate = mc.mle(mc.Matching(classes=2), data, progress=False)
     assert estimate.log_likelihood == pytest.approx(mc.score(estimate, data).sum())
     assert abs(estimate.estimates["alpha"] - 0.2) < 4 * estimate.se["alpha"]
+
+
+def test_twelve_classes_are_all_found():
+    data = mc.simulate_pairs(alpha=0.25, pairs=15, shifts=range(0, 96, 8), hidden=True, seed=1)
+    estimate = mc.mle(mc.Matching(classes=12), data, progress=False)
+    assert (mc.membership(estimate).idxmax(axis=1) == np.repeat(range(1, 13), 15)).all()
