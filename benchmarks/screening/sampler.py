@@ -24,7 +24,7 @@ def judged(values, seconds, divergences):
     ess, r_hat = mixing(values)
     return {
         "CPU (s)": seconds,
-        "worst R-hat": np.nanmax(r_hat),
+        "worst R-hat": np.nan_to_num(r_hat).max(),
         "worst ESS": np.nanmin(ess),
         "median ESS": np.nanmedian(ess),
         "worst ESS a second": np.nanmin(ess) / seconds,

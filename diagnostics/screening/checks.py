@@ -73,7 +73,7 @@ def _class_checks(result: Result) -> list[Check]:
         Check(
             "separation of the least distinct class",
             separation.min(),
-            separation.min() >= LEAST_SEPARATION,
+            float(separation.min()) >= LEAST_SEPARATION,
             f"The data hardly say who is in class {separation.argmin() + 1}: it may be the twin "
             f"of another. {fewer}",
         ),

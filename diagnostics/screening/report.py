@@ -123,7 +123,7 @@ def _lead(study: Study) -> str:
 def _screens_in_brief(table: pd.DataFrame, classes: int) -> str:
     screens = table.loc[table["probability"] >= LIKELY]
     if screens.empty:
-        unsure = (table["probability"] >= POSSIBLE).any()
+        unsure = not table.query(f"probability >= {POSSIBLE}").empty
         return "no deal breaker is " + ("certain" if unsure else "evident")
     counts = screens.groupby("attribute")["latent_class"].nunique().sort_values(ascending=False)
     names = [
@@ -136,7 +136,7 @@ def _screens_in_brief(table: pd.DataFrame, classes: int) -> str:
 def _strongest(result: Result) -> pd.DataFrame:
     """For each class and stage, the numeric attribute with the widest range, and its direction."""
     rows = []
-    for keys, curve in (
+    for _, curve in (
         curves(result).dropna().groupby(["latent_class", "stage", "attribute"], sort=False)
     ):
         effect, value = curve["effect"].to_numpy(), curve["value"].to_numpy()
@@ -144,7 +144,7 @@ def _strongest(result: Result) -> pd.DataFrame:
         peak = effect.max() - max(effect[0], effect[-1]) > 0.25 * np.ptp(effect)
         trend = "higher is better" if effect[-1] > effect[0] else "lower is better"
         best = f"best near {value[effect.argmax()]:.3g}" if peak else trend
-        rows += [(*keys, np.ptp(effect), best)] * is_clear
+        rows += [(*curve.iloc[0, :3], np.ptp(effect), best)] * is_clear
     table = pd.DataFrame(
         rows, columns=pd.Index(["latent_class", "stage", "attribute", "range", "best"])
     )
@@ -189,15 +189,20 @@ def _standing(study: Study, lead: str) -> tuple[str | None, list[str]]:
     own = [str(name) for name in table.index if study.results[str(name)].model == model]
     if not own:
         return None, []
-    best, others = str(table.index[0]), table.drop(index=own)
+    best, others, remarks = str(table.index[0]), table.drop(index=own), []
     if isinstance(study.results[best], Estimate):
         gaps = others["bic"] - table.loc[own[0], "bic"]
+        # Splines contain straight lines, so losing to those does not make their answer wrong.
+        lines = [n for n in gaps.index if study.results[n].model == model.with_degree(1)]
+        if lines and gaps[lines[0]] <= CLEAR_BIC:
+            remarks.append("Straight lines describe these choices as well as curves do.")
+            gaps, others = gaps.drop(lines), others.drop(index=lines)
         better, close = gaps.index[gaps < -CLEAR_BIC], gaps.index[gaps.abs() <= CLEAR_BIC]
     else:
         better, close = [], others.query("-elpd_diff < 2 * diff_se").index
     if len(better) or others.empty:
-        return best if len(better) else None, []
+        return str(better[0]) if len(better) else None, remarks
     if len(close):
         rivals = listed(f"“{name}”" for name in close)
-        return None, [f"The data do not separate this model from {rivals}."]
-    return None, ["This model is clearly better than every other that was tried."]
+        return None, [*remarks, f"The data do not separate this model from {rivals}."]
+    return None, [*remarks, "The model is clearly better than its other rivals."]

@@ -7,7 +7,7 @@ support + - * / with each other and with numbers, and exist only inside compiled
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import extending, types
@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 # numba supplies the first argument of an intrinsic, which a type checker cannot know.
-intrinsic: Callable[[Any], Any] = extending.intrinsic
+intrinsic = cast(Callable[[Any], Callable[..., Any]], extending.intrinsic)
 
 LANES = 16
 FUSED = ("contract",)

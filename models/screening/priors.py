@@ -88,7 +88,7 @@ class Priors:
         from pytensor.gradient import grad
         from pytensor.tensor.type import dvector
 
-        theta = dvector("theta")
+        theta: Any = dvector("theta")
         parts = [p.log_density(shift + f * theta[at]).sum() for at, p, shift, f in self.others]
         value: Any = sum(parts)
         slope: Any = grad(value, theta, disconnected_inputs="ignore")

@@ -268,6 +268,13 @@ def test_the_headline_disowns_a_beaten_model(picky):
     assert answer.headline == "Do not rely on this model: “picky” fits clearly better."
 
 
+def test_splines_are_not_disowned_for_losing_to_their_own_straight_lines(picky):
+    curved = mc.mle(PICKY.changed(stages=["yes ~ spline(x)"]), picky.data, **QUIET)
+    fit = mc.sample(curved.model, picky.data, **SHORT | {"draws": 20, "tune": 20})
+    [(_, answer)] = assess({"fit": fit, "curved": curved, "straight": picky}, False)
+    assert answer.headline.startswith("With one kind") and "Straight lines" in answer.paragraphs[-1]
+
+
 def test_the_command_is_not_misled_by_pickiness(picky, tmp_path, capsys):
     picky.data.frame.to_csv(tmp_path / "log.csv", index=False)
     command = [
