@@ -5,6 +5,7 @@ from typing import Any
 
 from ..data.errors import InputError
 from ..inference.families import hook, optional_hook
+from ..inference.progress import progress_bar
 from ..inference.results import Estimate, Fit, Result
 from .checks import Checks, check
 from .compare import compare
@@ -40,4 +41,5 @@ def _assess(results: dict[str, Any], cores: int | None, progress: bool) -> tuple
         None if rivals is None else compare(rivals, **options),
         {k: check(r, **options) if has_checks else Checks(()) for k, r in results.items()},
     )
-    return study, hook(first, "answer", "diagnostics", verb="report")(study)
+    with progress_bar("Finding the answer", show=progress):
+        return study, hook(first, "answer", "diagnostics", verb="report")(study)

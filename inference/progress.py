@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 # Quick jobs stay silent: a bar that flashes by tells nothing.
 DELAY_SECONDS = 0.7
 
-# Only the outermost job draws a bar.
+# Only the outermost job draws a bar, and a silent one silences those within it.
 _showing = Lock()
 
 
@@ -19,9 +19,18 @@ def progress_bar(
     description: str, total: float | None = None, show: bool = True
 ) -> Iterator[Callable[..., None]]:
     """Show a bar while a job runs, and yield `advance(steps=1)`. With no total, the bar pulses."""
-    if not show or not _showing.acquire(blocking=False):
-        yield lambda steps=1: None
-        return
+    is_outermost = _showing.acquire(blocking=False)
+    try:
+        if show and is_outermost:
+            yield from _bar(description, total)
+        else:
+            yield lambda steps=1: None
+    finally:
+        if is_outermost:
+            _showing.release()
+
+
+def _bar(description: str, total: float | None) -> Iterator[Callable[..., None]]:
     console = Console(stderr=True)
     bar = Progress(
         TextColumn("{task.description}", markup=False),
@@ -45,4 +54,3 @@ def progress_bar(
         timer.join()
         if bar.live.is_started:
             bar.stop()
-        _showing.release()

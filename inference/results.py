@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ import xarray as xr
 from ..data.errors import InputError, check_choice, check_limit, check_share, suggest
 from .families import hook
 from .profiles import profile_interval, profile_table, wald_interval
+from .progress import progress_bar
 from .summaries import annotate, lookup, summarize
 
 LIBRARIES = ("matechoice", "pymc", "pytensor", "nutpie", "arviz-stats", "numba", "numpy", "scipy")
@@ -208,7 +209,9 @@ class Estimate(Result):
         maximum = f"log-likelihood {self.log_likelihood:.4f}, {self.n_parameters} parameters"
         return f"Maximum likelihood of {self.model!r}: {maximum}{_left_out(self.dropped)}"
 
-    def summary(self, level: float = 0.95, interval: str | None = None) -> pd.DataFrame:
+    def summary(
+        self, level: float = 0.95, interval: str | None = None, *, progress: bool = True
+    ) -> pd.DataFrame:
         """Each parameter's `estimate`, `se` and confidence interval.
 
         What the data cannot identify is NaN, with the reason in a `note` column.
@@ -217,9 +220,14 @@ class Estimate(Result):
             level: The interval's confidence level.
             interval: "profile" or "wald" for all parameters. By default the parameters in
                 `profiled` get profile intervals, and the rest Wald's.
+            progress: False silences the bar that many profiles get.
         """
         check_share("level", level)
-        bounds = [self.interval(str(name), level, interval) for name in self.estimates.index]
+        bounds = []
+        with progress_bar("Finding intervals", len(self.estimates), progress) as advance:
+            for name in self.estimates.index:
+                bounds.append(self.interval(str(name), level, interval))
+                advance()
         table = pd.DataFrame(
             np.column_stack([self.estimates, self.se, np.reshape(bounds, (-1, 2))]),
             index=self.estimates.index.rename("parameter"),
@@ -236,9 +244,11 @@ class Estimate(Result):
         if not math.isfinite(estimate) or lookup(self.unidentified, name):
             return math.nan, math.nan
         if interval == "profile" or (interval is None and name in self.profiled):
-            profiler = hook(self, "profiler")(self, name)
-            if profiler is not None:
-                return profile_interval(profiler, estimate, se, self.log_likelihood, level)
+            known, key = self._profile_intervals, (name, level)
+            if key not in known and (profiler := hook(self, "profiler")(self, name)) is not None:
+                known[key] = profile_interval(profiler, estimate, se, self.log_likelihood, level)
+            if key in known:
+                return known[key]
         return wald_interval(estimate, se, level, name.partition("[")[0].endswith("share"))
 
     def profile(self, name: str) -> pd.DataFrame:
@@ -254,6 +264,11 @@ class Estimate(Result):
     def predict(self, data: Any = None) -> pd.DataFrame:
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
+
+    @cached_property
+    def _profile_intervals(self) -> dict[tuple[str, float], tuple[float, float]]:
+        """Those found so far. A report asks for each several times."""
+        return {}
 
     def _point(self, name: str) -> tuple[float, float]:
         if name not in self.estimates.index:
