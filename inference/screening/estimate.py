@@ -106,6 +106,7 @@ def profiler(estimate: Estimate, name: str) -> Profiler | None:
     def log_likelihood_at(value: float) -> float:
         table, start = limits.table.copy(), theta.copy()
         table[j, 3:] = start[j] = (value - shift) / factor
+        table[j, 1:3] = start[j], 1e-3  # So that moves of the knots also hold a slope still.
         climber = Climber(likelihood, Priors(table), start)
         for spline in climber.splines:  # A knot pushes its neighbours ahead of it.
             if spline.knots.start <= j < spline.knots.stop:

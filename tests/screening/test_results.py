@@ -11,7 +11,7 @@ from matechoice import InputError, Screening
 from matechoice.cli.app import main
 from matechoice.diagnostics.studies import assess
 from matechoice.inference.encoding import Decoder, Encoder
-from matechoice.inference.screening import SCREEN_TYPES, single_stage_rivals
+from matechoice.inference.screening import SCREEN_TYPES, profiler, single_stage_rivals
 from matechoice.inference.screening.shapes import KINDS, classify
 from matechoice.inference.screening.values import problem_of, thetas
 from matechoice.simulators.screening import site_model, site_rules
@@ -135,6 +135,19 @@ def test_profiles_agree_with_wald_on_ample_data(estimate, picky):
     ]:
         profile, wald = (result.interval(name, interval=kind) for kind in ("profile", "wald"))
         np.testing.assert_allclose(profile, wald, atol=0.15 * result.se[name])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slopes_profile_lets_the_knot_cross_values(seed):
+    truth = {"yes.intercept": -4, "yes.x.slope1": 0.9, "yes.x.slope2": 0, "yes.x.knot1": 5.4}
+    log = simulate(Screening("yes ~ spline(x, knots=1)"), truth, seed=seed)
+    free, *fixed = (
+        profiler(mc.mle(Screening(f"yes ~ spline(x, {knot})"), log, **QUIET), "yes.x.slope1")
+        for knot in ("knots=1", "at=3.5", "at=4.5", "at=5.5", "at=6.5")
+    )
+    for slope in np.linspace(0.6, 1.5, 7):
+        best = max(rival.log_likelihood_at(slope) for rival in fixed)
+        assert free.log_likelihood_at(slope) > best - 1e-3
 
 
 def test_likelihood_ratios_are_given_only_where_they_hold(picky, estimate, log):
