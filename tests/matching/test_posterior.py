@@ -7,6 +7,7 @@ from benchmarks.calibration import rank_test
 from benchmarks.matching import calibration
 from benchmarks.matching.baselines import by_hand, negative_log_likelihood
 from matechoice.inference.matching import quantities
+from matechoice.inference.summaries import mixing
 
 from .studies import ALONE, CASES, HIDDEN, PLAIN, sample, simulate, together
 
@@ -34,12 +35,17 @@ def test_the_posterior_is_that_of_the_row_by_row_likelihood():
     fit = sample(mc.Matching(), PLAIN, draws=4000)
     table = fit.summary().drop("strength")
     draws = np.column_stack([fit.draws[name].to_numpy().ravel() for name in table.index])
-    proposal = stats.multivariate_t(draws.mean(axis=0), 1.5 * np.cov(draws.T), df=4, seed=1)
+    ess = mixing(draws.T.reshape(6, 4, -1), "mean")[0]
+    # δ has a long tail where α is small, which a proposal reaches only on the scale of log α.
+    draws[:, 0] = np.log(draws[:, 0])
+    proposal = stats.multivariate_t(draws.mean(axis=0), 1.5 * np.cov(draws.T), df=3, seed=1)
     points = proposal.rvs(40_000)
-    points = points[(points[:, [0, 4, 5]] > 0).all(axis=1)]
+    points = points[(points[:, 4:] > 0).all(axis=1) & (abs(points[:, 0]) < 30)]
+    proposed = proposal.logpdf(points) - points[:, 0]
+    points[:, 0] = np.exp(points[:, 0])
     alpha, delta, *means, female_sd, male_sd = points.T
     variance = female_sd**2 + male_sd**2
-    heights = np.log(variance / (1 + alpha * variance) ** 2) - proposal.logpdf(points)
+    heights = np.log(variance / (1 + alpha * variance) ** 2) - proposed
     heights += by_hand(delta, means[0] - means[1], 2 * variance**0.5)
     arrays = PLAIN.female, PLAIN.male, PLAIN.single_females, PLAIN.single_males
     for s, sd in enumerate((female_sd, male_sd)):
@@ -48,8 +54,11 @@ def test_the_posterior_is_that_of_the_row_by_row_likelihood():
         heights += stats.lognorm.logpdf(sd, 1, scale=everyone.std())
     heights -= [negative_log_likelihood(point, by_hand, *arrays) for point in points]
     weights = np.exp(heights - heights.max())
-    error = table.sd * np.sqrt(1 / table.ess_bulk + (weights**2).sum() / weights.sum() ** 2)
-    assert (abs(table["mean"] - np.average(points, 0, weights)) < 4 * error).all()
+    weights /= weights.sum()
+    expected = weights @ points
+    error = np.sqrt(table.sd**2 / ess + weights**2 @ (points - expected) ** 2)
+    assert (abs(table["mean"] - expected) < 4 * error).all()
+    assert (error < 0.05 * table.sd).all()
 
 
 def test_calibration_passes_and_a_planted_fault_fails():
