@@ -53,8 +53,10 @@ class Answer:
         headline: One sentence.
         paragraphs: A few more.
         lead: The name of the result on which the answer rests, whose checks open the report.
+        if_failed: What a failed check means for this answer.
     """
 
     headline: str
     paragraphs: tuple[str, ...]
     lead: str
+    if_failed: str = "Read why, below, before you rely on this answer."

@@ -27,6 +27,8 @@ def answer(study: Study) -> Answer:
         for name, result in study.results.items():
             if isinstance(result, kind):
                 headline, *paragraphs = filter(None, describe(result))
+                if isinstance(result, RuleComparison) and not result.adequate:
+                    return Answer(headline, tuple(paragraphs), name, "That failure is the answer.")
                 return Answer(headline, tuple(paragraphs), name)
     raise ValueError("The study holds no result of a simulated comparison.")
 
