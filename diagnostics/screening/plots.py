@@ -4,7 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import log_expit
 
+from ...inference.results import Estimate
 from ...inference.screening.predictions import membership
 from ...inference.screening.shapes import SCREEN, curve_values, effect_bands, pooled_draws
 from ...inference.screening.values import Result, problem_of
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_CURVES, MOST_LEVELS = 24, 40
 MARKERS = "os^Dv<>PX*"
+NO_BAND = " A curve with a knot that is not located has no band: sample gives one."
 
 
 def plots(result: Result) -> dict[str, Plot]:
@@ -30,7 +33,9 @@ def plots(result: Result) -> dict[str, Plot]:
             "How each attribute changes the chance of passing",
             "The chance of passing, as a multiple of that at the dotted reference value, with "
             "other attributes at their means. Bands are 95% intervals. A cliff beside a plateau is "
-            "a deal breaker. The rarest 1% of values at each end is not shown.",
+            "a deal breaker. The rarest 1% of values at each end is not shown."
+            + NO_BAND
+            * isinstance(result, Estimate),
             partial(_curves, result, numeric, True),
         )
         found["logits"] = Plot(
@@ -79,7 +84,7 @@ def _curves(result: Result, attributes: list[Attribute], as_ratio: bool) -> "Fig
         bands = effect_bands(result, attribute, values, user, 0.95)
         if as_ratio:
             base = _reference_logit(problem.layout, attribute, user)[:, None]
-            bands = np.exp(np.logaddexp(0, -base) - np.logaddexp(0, -base - bands.clip(-50)))
+            bands = np.exp(log_expit(base + bands.clip(-50)) - log_expit(base))
             panel.set_yscale("log")
         for k, (lower, effect, upper) in enumerate(bands.swapaxes(0, 1)):
             style = line_style(k)

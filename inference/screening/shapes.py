@@ -31,7 +31,8 @@ def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
     Returns:
         `latent_class`, `stage`, `attribute`, `value`, and the `effect` with its `lower` and `upper`
         limits. Effects are in logits, relative to a value of 0 if that is among the central 80% of
-        the rows, and otherwise to the median. A fit's `effect` is the posterior median.
+        the rows, and otherwise to the median. A fit's `effect` is the posterior median. An
+        estimate's limits are NaN for a curve with a knot that is not located: use `sample`.
     """
     check_share("level", level)
     problem, tables = problem_of(result), []
@@ -112,6 +113,9 @@ def effect_bands(
     errors = np.sqrt(np.einsum("ikv,kij,jkv->kv", slopes, covariance, slopes).clip(0))
     bands = effects + z_score(level) * errors * np.array([-1, 0, 1])[:, None, None]
     for k in range(problem.classes):
+        # Such a knot was put where noise bends the curve most. Held there, 95% bands cover 75%.
+        if any(label(problem, layout.names[j], k) in result.unidentified for j in attribute.knots):
+            bands[::2, k] = np.nan
         for n, j in enumerate(attribute.slopes):
             if label(problem, layout.names[j], k) in result.unidentified:
                 bands[:, k, np.abs(slopes[n, k]) * layout.units[1][j] > 1e-6] = np.nan

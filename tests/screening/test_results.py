@@ -77,6 +77,17 @@ def test_a_steep_line_is_no_screen():
     assert table["probability"].item() < 0.1 < 10 < table["strength"].item()
 
 
+def test_an_estimate_gives_no_band_around_a_knot_that_is_not_located():
+    log = simulate(Screening("yes ~ w"), {"yes.intercept": -1, "yes.w": 1})
+    free = mc.mle(Screening("yes ~ spline(w)"), log, **QUIET)
+    assert any("knot" in name for name in free.unidentified)
+    assert mc.curves(free)[["lower", "upper"]].isna().all(axis=None)
+    assert mc.curves(free)["effect"].notna().all()
+    assert mc.plot(free).axes
+    fixed = mc.mle(Screening("yes ~ spline(w, at=[0.5])"), log, **QUIET)
+    assert mc.curves(fixed).notna().all(axis=None)
+
+
 def test_the_curves_of_a_fit_and_an_estimate_agree(fit, estimate):
     bayes, wald = (mc.curves(result).query("attribute == 'w'") for result in (fit, estimate))
     np.testing.assert_allclose(
