@@ -12,7 +12,9 @@ from typing import Any, cast
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.core.datamodel import models, register_default
+from numba.core.imputils import lower_builtin
+from numba.extending import type_callable
 
 # numba supplies the first argument of an intrinsic, which a type checker cannot know.
 intrinsic = cast(Callable[[Any], Callable[..., Any]], extending.intrinsic)
@@ -30,7 +32,7 @@ class Lanes(types.Type):
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(Lanes)
+@register_default(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
