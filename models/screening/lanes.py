@@ -12,7 +12,8 @@ from typing import Any, cast
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.datamodel import models, register_default
+from numba.core.datamodel import models
+from numba.core.datamodel.registry import register_default
 from numba.core.imputils import lower_builtin
 from numba.extending import type_callable
 
