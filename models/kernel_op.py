@@ -15,20 +15,12 @@ from pytensor.tensor.type import dscalar, dvector
 from .compiling import source_digest
 
 
-class KernelOp(Op):
-    """Wraps `kernel(theta, *data) -> (value, gradient)`, where the value is an array of no axes.
-
-    The kernel is known by its module and name, so that the operation can be pickled and cached.
-    """
-
-    __props__ = ("module", "name")
-
-    def __init__(self, kernel: Callable[..., Any]) -> None:
-        self.module, self.name = kernel.__module__, kernel.__name__
+class ValueAndGradient(Op):
+    """Wraps `kernel(theta, *data) -> (value, gradient)`, where the value is an array of no axes."""
 
     @property
     def kernel(self) -> Any:
-        return getattr(import_module(self.module), self.name)
+        raise NotImplementedError
 
     def make_node(self, *inputs: Any) -> Apply:
         return Apply(self, list(map(as_tensor_variable, inputs)), [dscalar(), dvector()])
@@ -46,6 +38,19 @@ class KernelOp(Op):
         return [cotangents[0] * outputs[1], *refused[1:]]
 
     L_op = pullback  # The name in PyTensor 2.  # pyright: ignore
+
+
+class KernelOp(ValueAndGradient):
+    """A numba kernel, known by its module and name so that it can be pickled and cached."""
+
+    __props__ = ("module", "name")
+
+    def __init__(self, kernel: Callable[..., Any]) -> None:
+        self.module, self.name = kernel.__module__, kernel.__name__
+
+    @property
+    def kernel(self) -> Any:
+        return getattr(import_module(self.module), self.name)
 
 
 @register_funcify_default_op_cache_key(KernelOp)

@@ -4,38 +4,25 @@ from typing import Any
 
 import numba
 import numpy as np
-import pytensor.tensor
-from pytensor.gradient import disconnected_type
-from pytensor.graph.basic import Apply
-from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import numba_funcify
 
+from ..kernel_op import ValueAndGradient
 from .density import c_function, evaluate
 
-pt: Any = pytensor.tensor  # Its functions have no usable annotations.
 
-
-class LogLikelihood(Op):
+class LogLikelihood(ValueAndGradient):
     """From the kernel's values and a buffer, the log-likelihood and its gradient."""
 
     __props__ = ()
 
-    def make_node(self, *inputs: Any) -> Apply:
-        point, buffer = map(pt.as_tensor_variable, inputs)
-        return Apply(self, [point, buffer], [pt.dscalar(), point.type()])
+    @property
+    def kernel(self) -> Any:
+        return _in_python
 
-    def perform(self, node: Any, inputs: Any, output_storage: Any) -> None:
-        results, gradients = evaluate(inputs[1], inputs[0][None])
-        output_storage[0][0] = np.array(np.nan_to_num(results[0, 0], nan=-np.inf, neginf=-np.inf))
-        output_storage[1][0] = gradients[0]
 
-    def connection_pattern(self, node: Any) -> list[list[bool]]:
-        return [[True, False], [False, False]]
-
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [cotangents[0] * outputs[1], disconnected_type()]
-
-    L_op: Any = pullback  # Its name in PyTensor 2.
+def _in_python(point: np.ndarray, buffer: np.ndarray) -> tuple[float, np.ndarray]:
+    results, gradients = evaluate(buffer, point[None])
+    return -np.inf if np.isnan(results[0, 0]) else results[0, 0], gradients[0]
 
 
 @numba_funcify.register(LogLikelihood)
