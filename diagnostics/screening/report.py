@@ -137,10 +137,13 @@ def _strongest(result: Result) -> pd.DataFrame:
     """For each class and stage, the numeric attribute with the widest range, and its direction."""
     rows = []
     for _, curve in (
-        curves(result).dropna().groupby(["latent_class", "stage", "attribute"], sort=False)
+        curves(result)
+        .dropna(subset="effect")
+        .groupby(["latent_class", "stage", "attribute"], sort=False)
     ):
         effect, value = curve["effect"].to_numpy(), curve["value"].to_numpy()
-        is_clear = not curve.query("lower > 0 or upper < 0").empty
+        # A curve with no band has not been shown to be flat.
+        is_clear = not curve.query("not (lower <= 0 <= upper)").empty
         peak = effect.max() - max(effect[0], effect[-1]) > 0.25 * np.ptp(effect)
         trend = "higher is better" if effect[-1] > effect[0] else "lower is better"
         best = f"best near {value[effect.argmax()]:.3g}" if peak else trend

@@ -84,6 +84,7 @@ def test_an_estimate_gives_no_band_around_a_knot_that_is_not_located():
     assert mc.curves(free)[["lower", "upper"]].isna().all(axis=None)
     assert mc.curves(free)["effect"].notna().all()
     assert mc.plot(free).axes
+    assert "w has the widest effect" in assess(free, False)[0][1].headline
     fixed = mc.mle(Screening("yes ~ spline(w, at=[0.5])"), log, **QUIET)
     assert mc.curves(fixed).notna().all(axis=None)
 
