@@ -14,10 +14,8 @@ from ..inference.families import hook
 from ..inference.progress import progress_bar
 from ..inference.results import Fit, as_text, number
 from ..inference.settings import Run
-from ..inference.summaries import flatten, mixing
+from ..inference.summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
 
-HIGHEST_R_HAT = 1.01
-LEAST_ESS = 400
 # The predictive checks of a right model raise a false alarm at most this often, between them.
 FALSE_ALARM_RATE = 0.05
 

@@ -14,6 +14,8 @@ from ..inference.results import Estimate, Fit
 from ..inference.settings import Run
 from ..inference.verbs import as_data, membership, score
 
+# BIC separates two models at this gap.
+CLEAR_BIC = 6.0
 UNITS_TRIED = 12
 # With few possible outcomes, new units can repeat old likelihoods by chance.
 FEWEST_DISTINCT = 4

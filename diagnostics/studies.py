@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..data.errors import InputError
-from ..inference.families import hook, optional_hook
+from ..inference.families import hook
 from ..inference.progress import progress_bar
 from ..inference.results import Estimate, Fit, Result
-from .checks import Checks, check
+from .checks import check
 from .compare import compare
 from .parts import Answer, Study
 
@@ -34,12 +34,11 @@ def _assess(results: dict[str, Any], cores: int | None, progress: bool) -> tuple
     fits = {k: r for k, r in results.items() if isinstance(r, Fit) and r.kind == "posterior"}
     estimates = {name: r for name, r in results.items() if isinstance(r, Estimate)}
     rivals = next((group for group in (fits, estimates) if len(group) > 1), None)
-    has_checks = optional_hook(first, "checks", "diagnostics") is not None
     options: dict[str, Any] = {"cores": cores, "progress": progress}
     study = Study(
         results,
         None if rivals is None else compare(rivals, **options),
-        {k: check(r, **options) if has_checks else Checks(()) for k, r in results.items()},
+        {k: check(r, **options) for k, r in results.items()},
     )
     with progress_bar("Finding the answer", show=progress):
         return study, hook(first, "answer", "diagnostics", verb="report")(study)

@@ -82,12 +82,6 @@ def run_chains(
     )
 
 
-def run_nuts(compiled: Any, sampling: Sampling, **options: Any) -> xr.DataTree:
-    """As `run_chains`, but labelled with the dimensions of the compiled model."""
-    draws, statistics = run_chains(compiled, sampling, **options)
-    return as_tree(compiled.dims, compiled.coords, posterior=draws, sample_stats=statistics)
-
-
 def as_tree(
     dims: Mapping[str, Sequence[str]], coords: Mapping[str, Any], **groups: Mapping[str, np.ndarray]
 ) -> xr.DataTree:

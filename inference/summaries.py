@@ -9,6 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+# Chains that meet both have converged.
+HIGHEST_R_HAT = 1.01
+LEAST_ESS = 400
+
 
 def flatten(dataset: xr.Dataset) -> tuple[list[str], np.ndarray]:
     """Each scalar's label, such as `alpha[oak]`, and the [scalar, chain, draw] values."""

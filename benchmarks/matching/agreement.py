@@ -10,7 +10,7 @@ import numpy as np
 import matechoice as mc
 from benchmarks.matching import baselines
 from benchmarks.matching.tables import markdown
-from matechoice.inference.nuts import compile_model, run_nuts
+from matechoice.inference.nuts import as_dataset, compile_model, run_chains
 from matechoice.inference.settings import Sampling
 from matechoice.inference.summaries import flatten, mixing
 
@@ -27,8 +27,8 @@ def rows(path):
     data = mc.MatedPairs.from_long(path, trait="bill", sex="sex", pair="pair")
     fit = mc.sample(mc.Matching(), data, draws=DRAWS, seed=1, cores=1, progress=False)
     model = compile_model(baselines.pymc_model(*(x[:, 0] for part in data.parts for x in part)))
-    tree = run_nuts(model, Sampling(2, draws=DRAWS, target_accept=0.95).with_defaults())
-    found = *means_and_errors(fit.draws), *means_and_errors(tree["posterior"].to_dataset())
+    plain, _ = run_chains(model, Sampling(2, draws=DRAWS, target_accept=0.95).with_defaults())
+    found = *means_and_errors(fit.draws), *means_and_errors(as_dataset(plain, {}, {}))
     for name, ours, our_error, theirs, their_error in zip(NAMES, *found, strict=True):
         means = {"`sample`": f"{ours:.4f}", "Row by row": f"{theirs:.4f}"}
         gap = (ours - theirs) / np.hypot(our_error, their_error)

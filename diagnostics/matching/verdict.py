@@ -19,7 +19,7 @@ from ...inference.results import Estimate
 from ...inference.settings import Run
 from ...models.matching import Directional, Matching, Preference
 from ...models.matching.prepare import is_negative
-from ..compare import compare
+from ..compare import CLEAR_BIC, compare
 from ..parts import Answer, Study
 from .checks import OVERLAP
 from .words import description, finding
@@ -27,7 +27,6 @@ from .words import description, finding
 LEVEL = 0.05
 # A gap in elpd counts if it passes both this and twice its standard error.
 LEAST_GAP = 2.0
-LEAST_BIC_GAP = 6.0
 
 
 def answer(study: Study) -> Answer:
@@ -127,7 +126,7 @@ def _contest(study: Study) -> tuple[list[str], list[str]]:
 def _unbeaten(table: Any) -> list[str]:
     if "elpd" in table:
         return list(table.index[-table.elpd_diff <= np.maximum(2 * table.diff_se, LEAST_GAP)])
-    return list(table.index[table.bic - table.bic.min() <= LEAST_BIC_GAP])
+    return list(table.index[table.bic - table.bic.min() <= CLEAR_BIC])
 
 
 def _untried_rivals(study: Study, result: Any) -> list[str]:

@@ -9,12 +9,11 @@ from ...inference.screening.predictions import class_profiles, membership
 from ...inference.screening.shapes import curves, deal_breakers
 from ...inference.screening.values import Result, draws_of, problem_of
 from ...models.screening.priors import stated_priors
+from ..compare import CLEAR_BIC
 from ..parts import Answer, Section, Study
 
 # A screen is announced at this probability, and called possible from the second.
 LIKELY, POSSIBLE = 0.9, 0.5
-# BIC separates two models at this gap.
-CLEAR_BIC = 6.0
 MOST_CLASSES_DESCRIBED = 6
 NO_EFFECT = "no numeric attribute has a clear effect"
 

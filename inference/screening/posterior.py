@@ -20,7 +20,7 @@ from ..pointwise import log_mean_exp
 from ..progress import progress_bar
 from ..results import Fit
 from ..settings import Run, Sampling
-from ..summaries import flatten, mixing
+from ..summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
 from .chain import SKIPPING_WORK, Chain, Trace
 from .knots import splines_of
 from .labels import align
@@ -218,7 +218,7 @@ def _has_converged(problem: Problem, draws: xr.Dataset) -> bool:
     """Whether more draws are needless, or hopeless since the chains are in different modes."""
     ess, r_hat = mixing(flatten(identified(problem, draws))[1])
     worst = np.nan_to_num(r_hat).max()
-    return bool(worst > 1.5 or (worst <= 1.01 and np.nanmin(ess) >= 400))
+    return bool(worst > 1.5 or (worst <= HIGHEST_R_HAT and np.nanmin(ess) >= LEAST_ESS))
 
 
 def _unlocated(problem: Problem, draws: xr.Dataset) -> dict[str, str]:
