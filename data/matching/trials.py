@@ -29,11 +29,13 @@ class MatingTrials(Measured):
         mated: Whether each encounter ended in mating.
         group: The group of each, as a position in `groups`.
         ids: Their row numbers.
+        file_rows: The numbers of all the rows, if they were read from a file.
     """
 
     mated: np.ndarray
     group: np.ndarray
     ids: np.ndarray
+    file_rows: np.ndarray | None = None
 
     @staticmethod
     def from_table(
@@ -72,7 +74,7 @@ class MatingTrials(Measured):
         kept = why == ""
         groups, (codes,) = coded(labels[kept])
         measured = female[kept], male[kept], columns, groups, left_out(cells, why)
-        return MatingTrials(*measured, outcome[kept] == 1, codes, cells.rows[kept])
+        return MatingTrials(*measured, outcome[kept] == 1, codes, cells.rows[kept], cells.file_rows)
 
     @cached_property
     def sample(self) -> Sample:

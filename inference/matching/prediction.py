@@ -10,6 +10,7 @@ from ...data.errors import InputError, listed, suggest
 from ...data.header import name_key
 from ...data.matching import MatedPairs, MatingTrials
 from ...data.matching.measured import SEXES, unnamed
+from ...data.table import as_positions
 from ...models.matching.normals import Normal
 from ...models.matching.parameters import Parameters
 from ..pointwise import BLOCK_SIZE, Pointwise, log_mean_exp
@@ -75,7 +76,8 @@ def predict(result: Fit | Estimate, data: Any) -> pd.DataFrame:
             )
             for both, codes in _blocks(np.hstack([data.female, data.male]), groups[0], parameters)
         ]
-        return pd.DataFrame({"probability": np.concatenate([[], *chances])}, data.units)
+        index = as_positions(data.ids, data.file_rows)
+        return pd.DataFrame({"probability": np.concatenate([[], *chances])}, index)
     kinds, columns = np.repeat([0, 1, 2], data.sizes), {}
     for s, sex in enumerate(SEXES):
         judges = np.vstack([data.parts[0][1 - s], data.parts[2 - s][0]])
