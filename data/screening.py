@@ -1,5 +1,6 @@
 """Logs of who was shown whom, and what they did."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,6 +86,11 @@ class ChoiceLog:
     def take(self, rows: np.ndarray) -> "ChoiceLog":
         """The log of the rows where a boolean array is true."""
         return replace(self, frame=self.frame.loc[rows])
+
+    def keeping(self, columns: Iterable[str]) -> "ChoiceLog":
+        """The log with only its chooser, trials and weights, and these columns."""
+        own = filter(None, [self.chooser, self.trials, self.weights])
+        return replace(self, frame=Table(self.frame).only([*own, *columns]))
 
     def split(
         self, holdout: float = 0.2, *, seed: int | None = None

@@ -69,6 +69,10 @@ class Table:
             raise InputError(f"{len(found)} columns are named {name!r}. Rename all but one.")
         return found[0]
 
+    def only(self, names: Iterable[str]) -> pd.DataFrame:
+        """The columns that these names mean, in the table's order."""
+        return self.frame.loc[:, self.frame.columns.isin(list(map(self.find, names)))]
+
     def matching(self, pattern: str) -> dict[str, str]:
         """The columns that match a pattern such as `ideal_*`, and what the star stands for."""
         stems = {column: stem(column, pattern) for column in self.frame.columns}

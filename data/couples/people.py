@@ -1,6 +1,6 @@
 """The people on one side of a market, and the questions that they answered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,12 @@ class People:
         table = None if self.table is None else self.table.iloc[positions]
         ids = None if self.ids is None else self.ids[positions]
         return People(self.ideals[positions], self.traits[positions], table, ids)
+
+    def keeping(self, columns: pd.Index) -> "People":
+        """The same people, with only those of their other columns that are among these."""
+        if self.table is None:
+            return self
+        return replace(self, table=self.table.loc[:, self.table.columns.isin(columns)])
 
     def frame(self, questionnaire: Questionnaire) -> pd.DataFrame:
         """A row per person: the other columns, then ideals and traits."""

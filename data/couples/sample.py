@@ -1,6 +1,7 @@
 """A sample of couples, with any singles who were surveyed beside them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from ..digest import digest
 from ..errors import InputError
-from ..table import Source, read_table
+from ..table import Source, Table, read_table
 from .layouts import read_long, read_wide
 from .people import People, Questionnaire
 from .ratings import find_ratings
@@ -24,6 +25,7 @@ class Couples:
         couple_ids: The id of each couple.
         dropped: The rows that were left out, and why.
         questionnaire: The traits and their scale.
+        structure: The columns of couples' ids, people's ids and sexes.
     """
 
     women: People
@@ -31,6 +33,7 @@ class Couples:
     couple_ids: np.ndarray
     dropped: pd.DataFrame
     questionnaire: Questionnaire
+    structure: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for side in (self.women, self.men):
@@ -75,7 +78,8 @@ class Couples:
             find_ratings, scale=scale, ideals=ideals, traits=traits, partner_ratings=partner_ratings
         )
         roster, questionnaire = read_long(cells, find, couple, sex, person, female_code)
-        return Couples(*roster.sides(questionnaire, same_sex), questionnaire)
+        structure = tuple(cells.find(name) for name in (couple, person, sex) if name)
+        return Couples(*roster.sides(questionnaire, same_sex), questionnaire, structure)
 
     @staticmethod
     def from_wide(
@@ -117,7 +121,10 @@ class Couples:
             find_ratings, scale=scale, ideals=ideals, traits=traits, partner_ratings=partner_ratings
         )
         roster, questionnaire = read_wide(cells, find, (female, male), couple, person, one_sided)
-        return Couples(*roster.sides(questionnaire, "error"), questionnaire)
+        structure = tuple(
+            Table(roster.table).find(name) for name in (couple, person, "sex") if name
+        )
+        return Couples(*roster.sides(questionnaire, "error"), questionnaire, structure)
 
     @property
     def n_couples(self) -> int:
@@ -142,6 +149,12 @@ class Couples:
         """A row per person, in the order of the table that was read."""
         frames = [side.frame(self.questionnaire) for side in (self.women, self.men)]
         return pd.concat(frames).sort_index(kind="stable")
+
+    def keeping(self, columns: Iterable[str]) -> "Couples":
+        """The sample with only its ids, sexes and ratings, and these columns."""
+        everything = Table(self.women.take(slice(0)).frame(self.questionnaire))
+        kept = everything.only([*self.structure, *columns]).columns
+        return replace(self, women=self.women.keeping(kept), men=self.men.keeping(kept))
 
     def __repr__(self) -> str:
         low, high = self.questionnaire.scale
