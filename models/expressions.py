@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from keyword import iskeyword
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,25 @@ def quoted(node: ast.expr) -> str:
             return node if is_plain else ast.Name(f"`{node.id}`")
 
     return ast.unparse(Quote().visit(deepcopy(node)))
+
+
+def source(node: ast.expr) -> str:
+    """As `quoted`, with all the quotes and brackets needed to read it back as the same."""
+
+    class Protect(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.Name:
+            is_plain = all(p.isidentifier() and not iskeyword(p) for p in node.id.split("."))
+            return node if is_plain else ast.Name(f"`{node.id}`")
+
+        def visit_Compare(self, node: ast.Compare) -> ast.Compare:
+            left, *others = map(self.bracketed, [node.left, *node.comparators])
+            return ast.Compare(left, node.ops, others)
+
+        def bracketed(self, node: ast.expr) -> ast.expr:
+            is_logic = isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
+            return ast.Name(f"({ast.unparse(self.visit(node))})") if is_logic else self.visit(node)
+
+    return ast.unparse(Protect().visit(deepcopy(node)))
 
 
 def columns_of(node: ast.expr) -> list[str]:

@@ -2,12 +2,13 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 from ..data.errors import InputError, check_count, check_limit
-from .expressions import columns_of, function_name, quoted
+from .expressions import columns_of, function_name, quoted, source
+from .operators import QUOTED, check_operators
 
 MOST_CHARACTERS = 5000
 MOST_TERMS = 300
@@ -28,6 +29,7 @@ class Factor:
         at: A spline's knots, if they are fixed.
         base: A category's reference level, if one was chosen.
         raw: Whether a polynomial is in plain powers, not orthogonal ones.
+        code: Text that is read as this factor. The label may lack quotes or brackets for that.
     """
 
     label: str
@@ -37,10 +39,30 @@ class Factor:
     at: tuple[float, ...] | None = None
     base: object = None
     raw: bool = False
+    code: str = ""
 
 
 def parse(text: str) -> tuple[str | None, list[tuple[Factor, ...]]]:
     """A formula's outcome column, if it has one, and the factors of each term."""
+    return _parse(text, strict=True)
+
+
+def as_fitted(text: str) -> str:
+    """A saved result's formula, written so that `parse` reads it as it was fitted.
+
+    A file in format 1 may hold operators that `parse` refuses. They were read as R reads them
+    between terms, and as Python does within one. The terms keep their order and their labels.
+    """
+    try:
+        parse(text)
+    except InputError:
+        outcome, terms = _parse(text, strict=False)
+        left = f"{source(ast.Name(outcome))} ~ " if outcome else ""
+        return left + (" + ".join(":".join(f.code for f in term) for term in terms) or "1")
+    return text
+
+
+def _parse(text: str, strict: bool) -> tuple[str | None, list[tuple[Factor, ...]]]:
     from formulaic.errors import FormulaicError
 
     if not isinstance(text, str):
@@ -51,14 +73,15 @@ def parse(text: str) -> tuple[str | None, list[tuple[Factor, ...]]]:
     def alias(match: re.Match[str]) -> str:
         return aliases.setdefault(match[1], f"_quoted_{len(aliases)}") if match[1] else match[0]
 
-    plain = re.sub(r""""[^"]*"|'[^']*'|`([^`]+)`""", alias, text)
-    names = {value: key for key, value in aliases.items()}
-    left, tilde, right = plain.partition("~")
+    left, tilde, right = re.sub(QUOTED, alias, text).partition("~")
+    names, right = {value: key for key, value in aliases.items()}, right if tilde else left
     try:
         outcome = _outcome(left, names) if tilde and left.strip() else None
+        if strict:
+            check_operators(_as_typed(right, names))
         terms = [
             tuple(_factor(_tree(code, names)) for code in term)
-            for term in _expand(right if tilde else left)
+            for term in _expand(right, names, strict)
         ]
     except (FormulaicError, SyntaxError, RecursionError, MemoryError, OverflowError) as error:
         reason = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).partition("\n")[0]
@@ -68,6 +91,10 @@ def parse(text: str) -> tuple[str | None, list[tuple[Factor, ...]]]:
             label = ":".join(factor.label for factor in term)
             raise InputError(f"{label}: a spline cannot be part of an interaction.")
     return outcome, terms
+
+
+def _as_typed(code: str, names: dict[str, str]) -> str:
+    return re.sub(r"\w+", lambda word: f"`{names[word[0]]}`" if word[0] in names else word[0], code)
 
 
 def _outcome(code: str, names: dict[str, str]) -> str:
@@ -80,15 +107,37 @@ def _outcome(code: str, names: dict[str, str]) -> str:
     return names.get(code, code)
 
 
-def _expand(right: str) -> list[list[str]]:
+def _expand(right: str, names: dict[str, str], strict: bool) -> list[list[str]]:
     from formulaic.parser import DefaultFormulaParser
 
     parser: Any = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
-    check_limit("terms in a formula", _most_terms(parser.get_ast(right)) - 1, MOST_TERMS)
+    tree = parser.get_ast(right)
+    check_limit("terms in a formula", _most_terms(tree) - 1, MOST_TERMS)
+    if strict:
+        _check_products(tree, names)
     terms = [[factor.expr for factor in term.factors] for term in parser.get_terms(right).root]
     if ["1"] not in terms:
         raise InputError("Every formula has an intercept. Remove the 0 or the -1.")
     return [term for term in terms if term != ["1"]]
+
+
+def _check_products(node: Any, names: dict[str, str]) -> list[str]:
+    """The factors under a node. Refuses a product that expansion would lose: `a*a` becomes `a`."""
+    if not hasattr(node, "args"):
+        return [_as_typed(str(node), names)]
+    sides = [_check_products(argument, names) for argument in node.args]
+    factors = [factor for side in sides for factor in side]
+    if node.operator.symbol in ("*", ":"):
+        for factor in factors:
+            if re.fullmatch(r"[0-9.]+", factor):
+                meant = " * ".join(factors) if len(factors) == 2 else f"{factor} * x"
+                raise InputError(f"In a formula, multiply by a number inside I(): I({meant}).")
+            if all(factor in side for side in sides):
+                raise InputError(
+                    f"The formula crosses {factor} with itself, which gives no square. Write "
+                    f"I({factor}**2) for that, and cross only different terms."
+                )
+    return factors
 
 
 def _most_terms(node: Any) -> int:
@@ -99,9 +148,7 @@ def _most_terms(node: Any) -> int:
     match node.operator.symbol, sizes:
         case "**" | "^", [base, _]:
             power = str(getattr(node.args[1], "token", ""))
-            if not power.isdigit() or base == 1 or int(power) > 4:
-                raise InputError("In a formula, write a power as I(x**2) or poly(x, 2).")
-            return base ** int(power)
+            return base ** int(power) if power in ("1", "2", "3", "4") else MOST_TERMS + 2
         case "*", [left, right]:
             return left + right + left * right
         case ":", [left, right]:
@@ -143,7 +190,7 @@ def _factor(node: ast.expr) -> Factor:
             ) from None
     if not columns_of(factor.argument):
         raise InputError(f"The term {label} uses no column. Remove it.")
-    return factor
+    return replace(factor, code=source(node))
 
 
 def _literal(node: ast.expr) -> Any:

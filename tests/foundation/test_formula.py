@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from matechoice import InputError
+from matechoice.models.factors import as_fitted
 from matechoice.models.formula import Formula
 
 
@@ -29,7 +30,7 @@ def matrix(text, frame, new=None):
         "C(k) * g",
         "g + g:C(k)",
         "np.log(a / b) + I(a**2 - b) + I(a > 4)",
-        "(a + b + g)**2",
+        "(a + b) * g",
         "poly(a, 3) + scale(b)",
         "poly(a, 2, raw=True) + center(b):g",
         "C(g, contr.treatment('y')) + `my age`",
@@ -113,6 +114,92 @@ def test_an_unseen_category_is_refused(frame):
 def test_bad_formulas_name_the_cause(frame, text, message):
     with pytest.raises(InputError, match=message):
         matrix(text, frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("a - b", "I(a - b)"),
+        ("g + a - nosuch + k", "I(a - nosuch)"),
+        ("g + (a - b)", "I((a - b))"),
+        ("a--b", "I(a--b)"),
+        ("-a", "I(-a)"),
+        ("(a - b)**2", "I((a - b)**2)"),
+        ("(a + b)^2", "I((a + b)**2)"),
+        ("log(a) - log(`my age`)", "I(log(a) - log(`my age`))"),
+        ("g * (a - b)", "I(g * (a - b))"),
+        ("a / b", "I(a / b)"),
+        ("a %in% g", "a + a:b"),
+        ("a^2", "I(a**2) or poly(a, 2)"),
+        ("I(a^2)", "I(x**2)"),
+        ("a + a*a", "I(a**2)"),
+        ("`my age`:`my age`", "I(`my age`**2)"),
+        ("(a + b) * (a + k)", "I(a**2)"),
+        ("log(a):b:log( a )", "I(log(a)**2)"),
+        ("2 * a", "I(2 * a)"),
+        ("a:2", "I(a * 2)"),
+        ("a > 3", "I(a > 3)"),
+        ("g == 'x'", "I(g == 'x')"),
+        ("a > 3 & k", "I((a > 3) & k)"),
+        ("a | b", "I(a | b)"),
+        ("I(a > 3 & k)", "I((a > 3) & k)"),
+        ("I(k | a > 3)", "I(k | (a > 3))"),
+        ("{a > 3 & g == 'x|y'}", "I((a > 3) & (g == 'x|y'))"),
+        ("spline(b * (a > 3 & k))", "I((a > 3) & k)"),
+        ("I(1 < a < 3)", "I((1 < x) & (x < 5))"),
+        ("I(a > 1 && b > 1)", "Write &"),
+        ("I(a > 1 or b > 1)", "Write |"),
+        ("I(!k)", "I(x == 0)"),
+        ("I(~k)", "I(x == 0)"),
+        ("!k", "I(x == 0)"),
+        ("I(g %in% c('x', 'y'))", '(x == "a") | (x == "b")'),
+        ("a + (1 | g)", "no random effects"),
+        ("(1 + a || g)", "no random effects"),
+        ("factor(k)", "C(x)"),
+        ("as.factor(k)", "C(x)"),
+        ("relevel(g, ref='y')", "base="),
+        ("ns(a, df=3)", "spline(x)"),
+        ("pmin(a, 3)", "minimum(a, b)"),
+        (".", "List them"),
+        ("log(a", "not closed"),
+    ],
+)
+def test_an_operator_that_could_be_misread_is_refused_with_our_spelling(text, remedy):
+    with pytest.raises(InputError) as refusal:
+        Formula(f"y ~ {text}")
+    assert remedy in str(refusal.value)
+
+
+def test_operators_within_a_term_mean_what_they_say(frame):
+    frame = frame.assign(**{"a-b": frame.a, "x.or.y": frame.k, "h": frame.g + " & <z>"})
+    a, b, k, g = frame.a, frame.b, frame.k, frame.g
+    for text, expected in {
+        "I((a - b)**2)": (a - b) ** 2,
+        "I(-a**2 / 1e-3)": -(a**2) * 1000,
+        "I((a > 4) & k)": (a > 4) & (k > 0),
+        "I((a > 7) | (b < 2) & (g != 'x'))": (a > 7) | ((b < 2) & (g != "x")),
+        "maximum(a > 4, k & (b > 4))": (a > 4) | ((k > 0) & (b > 4)),
+        "I(h == 'x & <z>')": g == "x",
+        "`a-b`:log1p(`x.or.y`)": a * np.log1p(k),
+    }.items():
+        np.testing.assert_allclose(matrix(text, frame)[:, 0], expected.astype(float))
+
+
+@pytest.mark.parametrize(
+    ("saved", "fitted", "labels"),
+    [
+        ("y~a*g", "y~a*g", ["a", "g", "a:g"]),
+        ("y ~ a - b", "y ~ a", ["a"]),
+        ("y ~ a - a", "y ~ 1", []),
+        ("`my y` ~ `my age` / b", "`my y` ~ `my age` + `my age`:b", ["my age", "my age:b"]),
+        ("(a + {b + 1})**2", "a + a:I(b + 1) + I(b + 1)", ["a", "a:I(b + 1)", "I(b + 1)"]),
+        ("y ~ a*a + log(`in`)", "y ~ a + log(`in`)", ["a", "log(in)"]),
+        ("y ~ I(a > 4 & k)", "y ~ I(a > (4 & k))", ["I(a > 4 & k)"]),
+    ],
+)
+def test_a_saved_formula_is_rewritten_as_it_was_fitted(saved, fitted, labels):
+    assert as_fitted(saved) == fitted
+    assert Formula(fitted).labels == labels
 
 
 @pytest.mark.parametrize(
