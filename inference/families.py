@@ -23,6 +23,11 @@ def optional_hook(owner: Any, name: str, layer: str = "inference") -> Callable[.
         raise InputError(f"Write {owner.__name__}(...), with its parentheses.")
     if not isinstance(getattr(owner, "family", None), str):
         raise InputError(f"A model or a result is needed here, not {type(owner).__name__}.")
+    if layer == "inference" and getattr(owner, "is_changed", False):
+        from .graphs import CHANGED
+
+        if name in CHANGED:
+            return CHANGED[name]
     return getattr(family_module(layer, owner.family), name, None)
 
 

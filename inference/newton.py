@@ -119,7 +119,9 @@ class Newton:
     ) -> None:
         both = free[:, :, None] & free[:, None]
         matrices = information(self.function, points, gradients, rows)
-        self._inverses[rows] = both * positive_inverse(np.where(both, matrices, np.eye(len(both[0]))))
+        self._inverses[rows] = both * positive_inverse(
+            np.where(both, matrices, np.eye(len(both[0])))
+        )
         self._free[rows] = free
 
     def _step(

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..data.arguments import check_type, checked
 from ..data.errors import InputError, check_choice, check_limit, check_share, suggest
-from .families import hook
+from ..models.priors import UNIT
+from ..models.spec import Spec
+from .families import hook, optional_hook
 from .profiles import profile_interval, profile_table, wald_interval
 from .progress import progress_bar
 from .summaries import annotate, lookup, summarize
@@ -80,6 +83,7 @@ class Fit(Result):
         unidentified: The parameters that the data cannot identify, each with the reason.
         details: What else the model's family records.
         notes: Remarks on parameters, shown beside them in the summary.
+        added: For a fit from `from_pymc`, the variables that the user added.
     """
 
     model: Any
@@ -92,10 +96,36 @@ class Fit(Result):
     unidentified: Mapping[str, str] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, str] = field(default_factory=dict)
+    added: tuple[str, ...] | None = None
+
+    @staticmethod
+    def from_pymc(pymc_model: Any, idata: Any, *, like: tuple[Any, Any]) -> "Fit":
+        """The fit of a model from `build` that you have changed and sampled.
+
+        It keeps its pointwise terms and predictive draws, so that `summary`, `check`, `compare`,
+        `report` and `save` need no graph.
+
+        Args:
+            pymc_model: The changed model.
+            idata: What `pm.sample` returned for it.
+            like: The model and the data that `build` was given.
+        """
+        import pymc
+
+        from .graphs import from_pymc
+
+        check_type("pymc_model", pymc_model, pymc.Model)
+        check_type("like", like, Annotated[tuple[Spec, Any], "(model, data), as given to build"])
+        return from_pymc(pymc_model, idata, *like)
 
     @property
     def family(self) -> str:
         return self.model.family
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether it is of a graph that the user changed, and so not of `model` itself."""
+        return self.added is not None
 
     @property
     def draws(self) -> xr.Dataset:
@@ -110,8 +140,10 @@ class Fit(Result):
 
     @property
     def title(self) -> str:
-        return f"{KINDS[self.kind]} of {self.model!r}{_left_out(self.dropped)}"
+        model = f"{self.model!r}{', as changed in PyMC' * self.is_changed}"
+        return f"{KINDS[self.kind]} of {model}{_left_out(self.dropped)}"
 
+    @checked
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Each parameter's `mean`, `sd`, central interval, `ess_bulk` and `r_hat`.
 
@@ -125,6 +157,7 @@ class Fit(Result):
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
 
+    @checked
     def screen(self, columns: Mapping[str, str] | None = None) -> Any:
         """A fitted `Screening` model as the `screen=` of a pairing rule.
 
@@ -133,6 +166,12 @@ class Fit(Result):
                 whose value it is, and where the couples' table holds it.
         """
         return hook(self, "screen")(self, columns)
+
+    def with_predictive(self) -> "Fit":
+        """A copy whose tree has ArviZ's `posterior_predictive` and `observed_data` groups."""
+        from .graphs import with_predictive
+
+        return with_predictive(self)
 
     def with_log_likelihood(self) -> "Fit":
         """A copy whose tree has the `log_likelihood` group that ArviZ's `loo` needs."""
@@ -209,6 +248,7 @@ class Estimate(Result):
         maximum = f"log-likelihood {self.log_likelihood:.4f}, {self.n_parameters} parameters"
         return f"Maximum likelihood of {self.model!r}: {maximum}{_left_out(self.dropped)}"
 
+    @checked
     def summary(
         self, level: float = 0.95, interval: str | None = None, *, progress: bool = True
     ) -> pd.DataFrame:
@@ -235,10 +275,12 @@ class Estimate(Result):
         )
         return annotate(table, self.unidentified, self.notes)
 
+    @checked
     def interval(
         self, name: str, level: float = 0.95, interval: str | None = None
     ) -> tuple[float, float]:
         """The confidence interval of one parameter, as in `summary`."""
+        check_share("level", level)
         check_choice("interval", interval, [None, "profile", "wald"])
         estimate, se = self._point(name)
         if not math.isfinite(estimate) or lookup(self.unidentified, name):
@@ -249,8 +291,10 @@ class Estimate(Result):
                 known[key] = profile_interval(profiler, estimate, se, self.log_likelihood, level)
             if key in known:
                 return known[key]
-        return wald_interval(estimate, se, level, name.partition("[")[0].endswith("share"))
+        support = optional_hook(self, "support")
+        return wald_interval(estimate, se, level, bool(support) and support(self, name) == UNIT)
 
+    @checked
     def profile(self, name: str) -> pd.DataFrame:
         """A parameter's profile: the greatest `log_likelihood` at each `value`."""
         estimate, se = self._point(name)

@@ -74,7 +74,7 @@ def density_graph(
     else:
         density = pt.concatenate([term.ravel() for term in likelihood])
     named = [*model.free_RVs, *model.deterministics]
-    density, *variables = _substituted([density, *named], values)
+    density, *variables = substituted([density, *named], values)
     slopes = grad(density.sum(), list(coordinates.values()), disconnected_inputs="ignore")
     gradient = pt.concatenate([slope.ravel() for slope in slopes])  # pyright: ignore
     names = [str(variable.name) for variable in named]
@@ -91,10 +91,10 @@ def prior_graph(
             draw = rv.owner.clone().outputs[rv.index]
             values[rv] = pt.switch(pt.isnan(held[rv.name]), draw, held[rv.name])
     named = [*model.free_RVs, *model.deterministics]
-    variables = _substituted(named, values)
+    variables = substituted(named, values)
     updates = collect_default_updates(outputs=variables)
     generators = {shared: shared.type() for shared in updates}
-    states = _substituted([*updates.values(), *variables], generators)
+    states = substituted([*updates.values(), *variables], generators)
     names = [str(variable.name) for variable in named]
     return (
         dict(zip(generators.values(), states, strict=False)),
@@ -120,7 +120,7 @@ def _constrained(graph: Graph, rv: Tensor, has_any_shape: bool) -> tuple[Tensor,
     return z, value, pt.log(pt.abs(grad(value.sum(), z)))
 
 
-def _substituted(outputs: Sequence[Tensor], values: Mapping[Tensor, Tensor]) -> list[Tensor]:
+def substituted(outputs: Sequence[Tensor], values: Mapping[Tensor, Tensor]) -> list[Tensor]:
     """A graph with some variables replaced by expressions, which may hold others of them."""
 
     @cache
@@ -131,6 +131,8 @@ def _substituted(outputs: Sequence[Tensor], values: Mapping[Tensor, Tensor]) -> 
     def visit(variable: Tensor) -> Tensor:
         if variable in values:
             return variable.type.filter_variable(visit(values[variable]))
-        return variable if variable.owner is None else rebuilt(variable.owner).outputs[variable.index]
+        return (
+            variable if variable.owner is None else rebuilt(variable.owner).outputs[variable.index]
+        )
 
     return list(map(visit, outputs))
