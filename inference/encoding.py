@@ -1,7 +1,9 @@
 """A result as JSON plus a set of netCDF groups, and back. Decoding runs no code from the file."""
 
 import dataclasses
-from collections.abc import Mapping
+import datetime
+import decimal
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,6 +11,18 @@ import pandas as pd
 import xarray as xr
 
 from ..data.errors import InputError
+
+# Single values that are kept as text, and how each is read back. A subclass precedes its parent.
+TEXTUAL: dict[str, tuple[Any, Callable[[str], Any]]] = {
+    "timestamp": (datetime.datetime, pd.Timestamp),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "time": (datetime.time, datetime.time.fromisoformat),
+    "duration": (datetime.timedelta, pd.Timedelta),
+    "decimal": (decimal.Decimal, decimal.Decimal),
+}
+MASKED = (pd.arrays.IntegerArray, pd.arrays.BooleanArray, pd.arrays.FloatingArray)
+# Each netCDF variable costs milliseconds, so arrays up to this size stay in the JSON.
+SMALL = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,9 +51,11 @@ class Encoder:
     groups: dict[str, xr.Dataset] = dataclasses.field(default_factory=dict)
 
     def encode(self, value: Any) -> Any:
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            value = pd.Index([value])[0]
         if isinstance(value, np.generic):
             value = value.item()
-        if value is None or value is pd.NA:
+        if value is None or value is pd.NA or value is pd.NaT:
             return None
         if isinstance(value, bool | int | float | str):
             return value
@@ -78,17 +94,25 @@ class Encoder:
             return "tuple", encode(list(value))
         if isinstance(value, Mapping):
             return "dict", [[encode(key), encode(item)] for key, item in value.items()]
+        if isinstance(value, pd.Interval):
+            return "interval", encode([value.left, value.right, value.closed])
+        if isinstance(value, pd.Period):
+            return "period", [str(value), value.freqstr]
+        for kind, (cls, _) in TEXTUAL.items():
+            if isinstance(value, cls):
+                return kind, str(value)
         if callable(value) and not type(value).__module__.startswith("matechoice."):
             return "function", getattr(value, "__name__", type(value).__name__)
         raise InputError(f"A {type(value).__name__} cannot be saved: it is not plain data.")
 
     def _array(self, array: np.ndarray) -> tuple[str, Any]:
+        if array.dtype.kind in "Mm":
+            return "times", [array.dtype.name, self.encode(array.astype(np.int64))]
         if array.dtype.kind not in "biuf":
             codes, distinct = pd.factorize(array.astype(object).ravel())
             codes = self.encode(codes.astype(np.int32).reshape(array.shape))
             return "labels", [array.dtype.kind, self.encode(list(distinct)), codes]
-        # Each netCDF variable costs milliseconds, so small arrays stay in the JSON.
-        if array.size <= 256:
+        if array.size <= SMALL:
             return "numbers", [array.dtype.name, list(array.shape), array.ravel().tolist()]
         name = f"array_{len(self.arrays)}"
         self.arrays[name] = xr.Variable([f"{name}_size"], array.ravel())
@@ -98,10 +122,24 @@ class Encoder:
         if isinstance(column.dtype, pd.CategoricalDtype):
             values = pd.Categorical(column)
             return {"categorical": self.encode([values.codes, values.categories, values.ordered])}
+        if isinstance(column.dtype, pd.DatetimeTZDtype):
+            universal = pd.DatetimeIndex(column).tz_convert(None).to_numpy()
+            return {"zoned": self.encode([universal, str(column.dtype.tz)])}
+        if isinstance(column.array, MASKED):
+            dtype: Any = column.dtype
+            filled = column.array.to_numpy(dtype.numpy_dtype, na_value=0)
+            return {"nullable": self.encode([dtype.name, filled, np.asarray(column.isna())])}
         return self.encode(column.to_numpy())
 
     def _group(self, dataset: xr.Dataset) -> Any:
         """Set a data set aside. netCDF forbids some names, so the real ones go in the JSON."""
+        # xarray would read labels back with each as wide as the longest, so many go in the JSON.
+        labels = {
+            name: index.to_numpy(dtype=object)
+            for name, index in dataset.indexes.items()
+            if index.dtype.kind in "OU" and len(index) > SMALL
+        }
+        dataset = dataset.assign_coords({k: np.arange(len(v)) for k, v in labels.items()})
         names = {*dataset.variables, *dataset.dims}
         legal = sorted(name for name in map(str, names) if name.isidentifier())
         others = sorted(set(map(str, names)) - set(legal))
@@ -109,15 +147,22 @@ class Encoder:
         group = f"group_{len(self.groups)}"
         self.groups[group] = dataset.rename(aliases).drop_attrs().drop_encoding()
         order = list(dataset.data_vars)
-        return [group, {alias: name for name, alias in aliases.items()}, order]
+        parts = [group, {alias: name for name, alias in aliases.items()}, order]
+        return [*parts, self.encode(labels)] if labels else parts
 
 
 @dataclasses.dataclass(frozen=True)
 class Decoder:
-    """The inverse of `Encoder`. It builds only the classes that `types` lists."""
+    """The inverse of `Encoder`. It builds only the classes that `types` lists.
+
+    `upgrades` has, by class and field, what turns the value that a release saved into today's.
+    """
 
     types: Mapping[str, type]
     groups: Mapping[str, xr.Dataset]
+    upgrades: Mapping[tuple[str, str], Callable[[Any], Any]] = dataclasses.field(
+        default_factory=dict
+    )
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -139,11 +184,20 @@ class Decoder:
             case "array":
                 return self.groups["arrays"][content[0]].to_numpy().reshape(content[1])
             case _ if kind in self.types:
-                return _rebuild(self.types[kind], {k: self.decode(v) for k, v in content.items()})
+                values = {name: self.decode(value) for name, value in content.items()}
+                for (owner, name), upgrade in self.upgrades.items():
+                    if owner == kind and values.get(name):
+                        values[name] = upgrade(values[name])
+                return _rebuild(self.types[kind], values)
+            case _ if kind in TEXTUAL:
+                return TEXTUAL[kind][1](content)
         return _container(kind, self.decode(content) if isinstance(content, list) else content)
 
-    def _group(self, group: str, names: dict[str, str], order: list[str]) -> xr.Dataset:
+    def _group(
+        self, group: str, names: dict[str, str], order: list[str], labels: Any = None
+    ) -> xr.Dataset:
         dataset = self.groups[group].rename(names).drop_encoding()
+        dataset = dataset.assign_coords(self.decode(labels) or {})
         return dataset[order] if order else dataset
 
 
@@ -156,6 +210,16 @@ def _container(kind: str, parts: list[Any]) -> Any:
         case "labels", [dtype, distinct, codes]:
             values = np.fromiter([*distinct, None], dtype=object)[codes]
             return values.astype(str) if dtype == "U" else values
+        case "times", [dtype, ticks]:
+            return ticks.astype(dtype)
+        case "zoned", [universal, zone]:
+            return pd.DatetimeIndex(universal, tz="UTC").tz_convert(zone).array
+        case "nullable", [dtype, filled, missing]:
+            return pd.Series(filled, dtype=dtype).mask(missing).array
+        case "interval", [left, right, closed]:
+            return pd.Interval(left, right, closed)
+        case "period", [text, frequency]:
+            return pd.Period(text, frequency)
         case "categorical", [codes, categories, ordered]:
             return pd.Categorical.from_codes(codes, categories, ordered)
         case "index", [[name], [values]]:

@@ -1,4 +1,7 @@
+import datetime
+import decimal
 import json
+import tracemalloc
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,3 +75,34 @@ def test_a_field_added_later_takes_its_default():
 def test_only_listed_classes_are_built():
     with pytest.raises(InputError, match="Popen"):
         Decoder({"Box": Box}, {}).decode({"Popen": ["true"]})
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_a_column_keeps_its_declared_type(copies):
+    days = pd.to_datetime(["2020-03-01 10:00:00.000000001", None, "1901-01-01"], format="ISO8601")
+    columns = {
+        "ordered": pd.Categorical([3, None, 1], [3, 2, 1], ordered=True),
+        "bands": pd.cut([1, 5, np.nan], [0, 2, 9]),
+        "moment": days,
+        "zoned": days.tz_localize("UTC").tz_convert("Europe/Oslo"),
+        "wait": days - days[0].floor("D"),
+        "days": pd.Categorical(days),
+        "month": days.to_period("M"),
+        "whole": pd.array([2**60 + 1, None, 0], "Int64"),
+        "answer": pd.array([True, None, False], "boolean"),
+        "cells": [datetime.date(2020, 3, 1), datetime.time(9, 30), decimal.Decimal("1.10")],
+    }
+    frame = pd.concat([pd.DataFrame(columns)] * copies)
+    pd.testing.assert_frame_equal(round_trip(frame), frame, check_exact=True)
+
+
+def test_one_long_id_does_not_widen_all_the_others():
+    ids = np.array(["x" * 5000, *map(str, range(20_000))], dtype=object)
+    value = [ids, pd.DataFrame({"id": pd.Categorical(ids)}, pd.Index(ids))]
+    value.append(xr.Dataset({"score": ("unit", np.zeros(len(ids)))}, {"unit": ids}))
+    tracemalloc.start()
+    again = round_trip(value)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(ids) * 5000 / 2  # An eighth of what fixed-width text would take.
+    assert list(again[0]) == list(again[1]["id"]) == list(again[2]["unit"].values) == list(ids)
