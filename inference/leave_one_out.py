@@ -1,20 +1,24 @@
 """Leave-one-out cross-validation, by Pareto-smoothed importance sampling."""
 
 import math
-import warnings
 
 import numpy as np
 
 from .families import hook, optional_hook
 from .pointwise import log_mean_exp
+from .progress import ignoring
 from .results import Fit
 from .settings import Run
-from .summaries import array_statistics
+from .summaries import array_statistics, flatten
 
 # Below this SD of a unit's log-likelihood, its weights are so even that smoothing changes nothing.
 EVEN_WEIGHTS = 0.1
 # Nor does anything past the variance: the next term is under a millionth.
 NEARLY_CONSTANT = 0.01
+# A Pareto tail takes five draws, and is a fifth of them all.
+FEWEST_MOVES = 25
+# A chain that moves in a smaller share of its draws is stuck.
+LEAST_MOVING = 0.1
 
 
 def leave_one_out(fit: Fit, run: Run) -> tuple[np.ndarray, bool]:
@@ -22,6 +26,8 @@ def leave_one_out(fit: Fit, run: Run) -> tuple[np.ndarray, bool]:
     pointwise = hook(fit, "log_likelihood", verb="compare")(fit, fit.data)
     blocks = pointwise.blocks(fit.n_draws, "Cross-validating", run.progress)
     elpd, shape = np.hstack([_importance_sample(block) for block in blocks])
+    if not _has_explored(fit):
+        return elpd, False
     unreliable = np.flatnonzero(~(shape <= min(0.7, 1 - 1 / math.log10(fit.n_draws))))
     cross_validate = optional_hook(fit, "cross_validate")
     if len(unreliable) and cross_validate is not None:
@@ -30,6 +36,12 @@ def leave_one_out(fit: Fit, run: Run) -> tuple[np.ndarray, bool]:
             elpd[unreliable] = refitted
             return elpd, bool(np.isfinite(elpd).all())
     return elpd, not len(unreliable)
+
+
+def _has_explored(fit: Fit) -> bool:
+    """Stuck chains give even weights, which would pass for the most reliable of all."""
+    moved = (np.diff(flatten(fit.draws)[1], axis=2) != 0).any(axis=0)
+    return bool(moved.sum() >= FEWEST_MOVES and moved.mean(axis=1).min() >= LEAST_MOVING)
 
 
 def _importance_sample(values: np.ndarray) -> np.ndarray:
@@ -42,9 +54,20 @@ def _importance_sample(values: np.ndarray) -> np.ndarray:
     even = ~uneven & (variance > NEARLY_CONSTANT**2)
     elpd[even] = -log_mean_exp(-values[:, even])
     if uneven.any():
-        stats = array_statistics()
-        # Too few draws or too wild a tail show in the shape, and so in `reliable`.
-        with warnings.catch_warnings(action="ignore"):
-            log_weights, shape[uneven] = stats.psislw(np.ascontiguousarray(values[:, uneven].T))
+        log_weights, shape[uneven] = _smoothed(np.ascontiguousarray(values[:, uneven].T))
         elpd[uneven] = log_mean_exp(log_weights.T + values[:, uneven]) - log_mean_exp(log_weights.T)
     return np.stack([elpd, shape])
+
+
+def _smoothed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log weights and Pareto shapes of [unit, draw] values."""
+    stats = array_statistics()
+    try:
+        with ignoring():  # Too wild a tail shows in the shape, and so in `reliable`.
+            return stats.psislw(values)
+    except ValueError:
+        # ArviZ refuses a tail that is too short or all one value. Such a unit keeps raw weights.
+        if len(values) == 1:
+            return -values, np.array([np.inf])
+    log_weights, shapes = zip(*(_smoothed(unit[None]) for unit in values), strict=True)
+    return np.vstack(log_weights), np.concatenate(shapes)

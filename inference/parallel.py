@@ -4,7 +4,6 @@ Tasks go through joblib, so `joblib.parallel_config(backend="dask")` sends them 
 takes its seed from its argument, and so gives one answer wherever and however often it runs.
 """
 
-import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
@@ -14,7 +13,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from .checkpoints import Checkpoint
-from .progress import progress_bar
+from .progress import ignoring, progress_bar
 from .settings import Run
 
 MOST_RESTARTS = 2
@@ -73,8 +72,7 @@ def _finished(
         for result in results:  # noqa: UP028
             yield result
     finally:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning)
+        with ignoring(r"\d+ tasks "):
             results.close()
 
 

@@ -1,8 +1,9 @@
 """Progress on standard error, so that standard output holds results alone."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Lock, Timer
+from threading import Lock, RLock, Timer
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -12,6 +13,15 @@ DELAY_SECONDS = 0.7
 
 # Only the outermost job draws a bar, and a silent one silences those within it.
 _showing = Lock()
+_filtering = RLock()
+
+
+@contextmanager
+def ignoring(message: str = "") -> Iterator[None]:
+    """Silence some warnings. Threads take turns, or one would restore the filters of another."""
+    with _filtering, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message)
+        yield
 
 
 @contextmanager
