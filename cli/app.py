@@ -1,5 +1,6 @@
 """The `matechoice` command."""
 
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from .screening import screening
 KEYWORDS = (
     "encoding|decimal|female_code|one_sided|repeats|same_sex|scale|ideals|traits|group|classes"
     "|draws|tune|chains|target_accept|trials|weights|chooser|partner_ratings|person|pooling"
-    "|trait|female_trait|male_trait"
+    "|trait|female_trait|male_trait|keep|simulations"
 )
 
 app = Typer(
@@ -30,8 +31,12 @@ for command in (pairs, screening, couples, report):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits 2 with one message."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(arguments, prog_name="matechoice")
+        # Otherwise, on Windows, a pattern of columns such as ideal_* becomes a list of files.
+        app(arguments, prog_name="matechoice", windows_expand_args=False)
     except InputError as error:
         print(f"matechoice: {as_options(str(error))}", file=sys.stderr)
         sys.exit(2)

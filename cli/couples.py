@@ -61,20 +61,29 @@ def couples(
     cores: options.Cores = None,
     report: options.Report = None,
     save: options.Save = None,
+    keep: options.Keep = None,
     json: options.Json = False,
     progress: options.Progress = True,
 ) -> None:
     """Find which pairing rule restores real couples, and whether restored couples are happier."""
     from ..data.couples import Couples
+    from ..inference.checkpoints import make_folder
+    from ..inference.columns import check_kept
     from ..inference.couples import compare_rules, restore_couples
+    from ..inference.couples.restoration import check_runs
+    from ..inference.couples.study.comparison import checked_comparison
     from ..inference.couples.study.draws import uncertain_rules
     from ..inference.couples.study.options import FEWEST_COUPLES
     from ..inference.quality import compare_quality
     from ..inference.quality.columns import CONTROLS
     from ..inference.settings import Run
+    from ..models.couples import named_rules
     from .output import Output
 
-    output = Output.checked([table], report, save, json, progress)
+    output = Output.checked([table], report, save, json, progress, keep)
+    run: dict[str, Any] = {"seed": Run.of(seed, cores).seed, "cores": cores, "progress": progress}
+    chosen = named_rules(list(dict.fromkeys(rules))) if rules else None
+    check_runs(runs)
     if controls and not outcomes:
         raise InputError("--control needs an --outcome.")
     if not probabilities and (simulations is not None or checkpoint is not None):
@@ -86,28 +95,34 @@ def couples(
         data = Couples.from_long(
             table, couple=couple, sex=sex, same_sex=same_sex, female_code=female_code, **reading
         )
-    elif female and male and not (sex or female_code):
+    elif female and male and not (sex or female_code or same_sex != "error"):
         data = Couples.from_wide(
             table, female=female, male=male, couple=couple, one_sided=one_sided, **reading
         )
     else:
         raise InputError(
             "For a table with a row per person, give --couple and --sex. For one with a row per "
-            "couple, give --female and --male (and --one-sided, if it holds singles)."
+            "couple, give --female and --male (and --one-sided, if it holds singles), with no "
+            "--sex, --female-code or --same-sex."
         )
-    run: dict[str, Any] = {"seed": Run.of(seed).seed, "cores": cores, "progress": progress}
-    chosen = list(dict.fromkeys(rules)) if rules else None
-    results: dict[str, Any] = {"accuracy": restore_couples(data, chosen, runs, **run)}
-    if outcomes:
-        every = [*CONTROLS, *(controls or [])]
-        results["quality"] = compare_quality(
-            data, outcomes, chosen, controls=every, runs=runs, **run
-        )
+    check_kept(data, output.keep)
     usual = uncertain_rules()
     rivals = {name: usual.get(name, name) for name in chosen or usual}
     # One rule, or too few couples to simulate from, still gets its accuracy.
     can_compare = len(rivals) > 1 and data.n_couples >= FEWEST_COUPLES
-    if probabilities and (can_compare or simulations is not None):
+    compares = probabilities and (can_compare or simulations is not None or checkpoint is not None)
+    if compares:
+        checked_comparison(data, rivals, None, simulations)
+        if checkpoint is not None:
+            make_folder(checkpoint)
+    results: dict[str, Any] = {}
+    if outcomes:  # First, because it checks the outcomes and the controls.
+        every = [*CONTROLS, *(controls or [])]
+        results["quality"] = compare_quality(
+            data, outcomes, chosen, controls=every, runs=runs, **run
+        )
+    results = {"accuracy": restore_couples(data, chosen, runs, **run)} | results
+    if compares:
         results["probabilities"] = compare_rules(
             data, rivals, simulations=simulations, checkpoint=checkpoint, **run
         )

@@ -50,7 +50,9 @@ def pairs(
     pooling: Annotated[
         str, _column("Preference among groups: shared, partial, separate.", MODEL)
     ] = "shared",
-    classes: Annotated[int, _column("Hidden subpopulations; by default, found by BIC.", MODEL)] = 1,
+    classes: Annotated[
+        int | None, _column("Hidden subpopulations; by default, found by BIC.", MODEL)
+    ] = None,
     delta: Annotated[float | None, _column("Fix the preferred female less male.", MODEL)] = None,
     rivals: Annotated[bool, _column("Fit the usual rivals, or only random mating.", MODEL)] = True,
     female_code: options.FemaleCode = None,
@@ -72,16 +74,17 @@ def pairs(
     from ..inference.matching.hypotheses import random_mating
     from ..inference.matching.rivals import usual_rivals
     from ..inference.progress import progress_bar
-    from ..inference.settings import Run
+    from ..inference.settings import Run, Sampling
     from ..inference.verbs import sample
     from ..models.matching import Matching
     from .output import Output
 
     output = Output.checked([table, pairs], report, save, json, progress)
-    model, run = (
-        Matching(delta=delta, pooling=pooling, classes=classes),
-        Run.of(seed, cores, progress),
-    )
+    model = Matching(delta=delta, pooling=pooling, classes=1 if classes is None else classes)
+    run = Run.of(seed, cores, progress)
+    settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains}
+    settings["target_accept"] = target_accept
+    Sampling(run.seed, **settings)  # Checked now, since the search for rivals comes first.
     given = {"trait": trait, "sex": sex, "pair": pair, "female_code": female_code}
     given |= {"female_trait": female_trait, "male_trait": male_trait, "one_sided": one_sided}
     given |= {
@@ -105,12 +108,7 @@ def pairs(
         if rivals
         else {"matching": model, "random": random_mating(model)}
     )
-    settings: dict[str, Any] = {
-        "draws": draws,
-        "tune": tune,
-        "chains": chains,
-        "target_accept": target_accept,
-    }
+    models = {name: rival for name, rival in models.items() if classes in (None, rival.classes)}
     fits = {}
     with progress_bar(f"Fitting {len(models)} models", len(models), progress) as advance:
         for name, rival in models.items():

@@ -37,5 +37,13 @@ Report = Annotated[
 Save = Annotated[
     Path | None, Option(help="A folder in which to save each result.", rich_help_panel=OUTPUT)
 ]
+Keep = Annotated[
+    list[str] | None,
+    Option(
+        help="A column to save beside those that are used. Repeat it for each.",
+        metavar="COLUMN",
+        rich_help_panel=OUTPUT,
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.", rich_help_panel=OUTPUT)]
 Progress = Annotated[bool, Option(help="Show progress on standard error.", rich_help_panel=OUTPUT)]

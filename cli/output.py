@@ -2,9 +2,10 @@
 
 import json
 import math
+import os
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ import pandas as pd
 
 from ..data.errors import InputError
 from ..diagnostics.parts import Answer, Study
-from ..diagnostics.report import write_report
+from ..diagnostics.report import REPORT, write_report
 from ..diagnostics.studies import assess
-from ..inference.output import check_writable
+from ..inference.output import check_writable, expanded
 from ..inference.results import as_text
+from ..inference.storage import SAVED_RESULT, save
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Output:
     save: Path | None
     as_json: bool
     progress: bool
+    keep: Sequence[str] = ()
 
     @staticmethod
     def checked(
@@ -35,42 +38,64 @@ class Output:
         save: Path | None,
         as_json: bool,
         progress: bool,
+        keep: Sequence[str] | None = None,
     ) -> "Output":
-        """Refuse paths that cannot be written, or that would overwrite one of the `inputs`."""
-        sources = [path for path in inputs if path is not None]
-        report = check_writable(report or f"{sources[0].stem}-report.html")
-        if report.resolve() in [path.resolve() for path in sources]:
-            raise InputError(f"The report would overwrite {str(report)!r}. Name another file.")
+        """Refuse paths that cannot be written, or that hold a file of another kind."""
+        first = next(path for path in inputs if path is not None)
+        report = expanded(report or f"{first.stem}-report.html")
+        save = save and expanded(save)
+        if keep and save is None:
+            raise InputError("--keep names columns to save, so it needs --save.")
+        if report.suffix.lower() == ".nc":
+            raise InputError(
+                f"The report would overwrite {str(report)!r} or pass for a saved result. Follow "
+                "--report with the name of an HTML file."
+            )
         if save is not None:
-            check_writable(save / "result.nc" if save.exists() else save)
-        return Output(report, save, as_json, progress)
+            if report.resolve() == save.resolve():
+                raise InputError("--save names a folder and --report a file. Give each its own.")
+            check_writable(save / "result.nc" if os.path.lexists(save) else save)
+        # The report may go into a folder that saving will make.
+        if save is None or save.exists() or report.resolve().parent != save.resolve():
+            check_writable(report, REPORT)
+        return Output(report, save, as_json, progress, keep or ())
 
     def write(self, results: Mapping[str, Any], cores: int | None) -> None:
         """Save the results, write their report and print what they found."""
-        saved = self._save(results)
+        paths = self._paths(results)
+        replaced = [str(path) for path in (*paths.values(), self.report) if path.exists()]
+        saved = {name: str(save(results[name], path, self.keep)) for name, path in paths.items()}
         studies = assess(results, self.progress, cores)
         write_report(studies, self.report, self.progress)
         if self.as_json:
             found = [_as_json(study, answer) for study, answer in studies]
             document = {"studies": found, "saved": saved, "report": str(self.report.resolve())}
+            document["replaced"] = replaced
             print(json.dumps(document, indent=2, default=str, allow_nan=False))
             return
         for study, answer in studies:
             print(_as_text(study, answer), end="\n\n")
+        if replaced:
+            print(f"Replaced from an earlier run: {', '.join(replaced)}")
         if saved:
             print(f"Saved: {', '.join(saved.values())}")
         print(f"Report: {self.report.resolve()}")
 
-    def _save(self, results: Mapping[str, Any]) -> dict[str, str]:
-        saved: dict[str, str] = {}
+    def _paths(self, names: Iterable[str]) -> dict[str, Path]:
+        """Where to save each result. Their names are known too late to refuse one that is taken."""
+        paths: dict[str, Path] = {}
         if self.save is not None:
             self.save.mkdir(exist_ok=True)
-            for name, result in results.items():
-                stem = re.sub(r"\W+", "_", name).strip("_").lower()
-                while str(self.save / f"{stem}.nc") in saved.values():
-                    stem += "_"
-                saved[name] = str(result.save(self.save / f"{stem}.nc"))
-        return saved
+            for name in names:
+                path = self.save / (re.sub(r"\W+", "_", name).strip("_").lower() + ".nc")
+                while path in paths.values() or not _is_free(path):
+                    path = path.with_stem(f"{path.stem}_")
+                paths[name] = path
+        return paths
+
+
+def _is_free(path: Path) -> bool:
+    return not path.exists() or (os.access(path, os.W_OK) and SAVED_RESULT.may_replace(path))
 
 
 def _as_text(study: Study, answer: Answer) -> str:

@@ -67,6 +67,7 @@ def screening(
     cores: options.Cores = None,
     report: options.Report = None,
     save: options.Save = None,
+    keep: options.Keep = None,
     json: options.Json = False,
     progress: options.Progress = True,
 ) -> None:
@@ -75,13 +76,15 @@ def screening(
     Rival models are ranked by BIC, and the posterior of the best is drawn.
     """
     from ..data.screening import ChoiceLog
+    from ..inference.columns import check_kept
     from ..inference.screening import sample
     from ..inference.screening.rivals import fit_rival, name_of, usual_rivals
     from ..inference.settings import Run, Sampling
     from ..models.screening import Screening
+    from ..models.screening.choices import prepare
     from .output import Output
 
-    output = Output.checked([table], report, save, json, progress)
+    output = Output.checked([table], report, save, json, progress, keep)
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws, tune, chains, target_accept)
     model = Screening(
@@ -95,15 +98,18 @@ def screening(
         encoding=encoding,
         decimal=decimal,
     )
+    check_kept(log, output.keep)
+    best = model.changed(classes=classes or 1, chooser_intercepts=bool(chooser_intercepts))
+    if chooser_intercepts:
+        prepare(best, log)  # The log may not allow them, which should show before the search.
     rivals = usual_rivals(model, log, run, classes)
+    rivals = {name: one for name, one in rivals.items() if classes in (None, one.model.classes)}
     allowed = [
         estimate
         for estimate in rivals.values()
         if estimate.model.stages == model.stages
-        and classes in (None, estimate.model.classes)
         and chooser_intercepts in (None, estimate.model.chooser_intercepts)
     ]
-    best = model.changed(classes=1, chooser_intercepts=True)
     best = min(allowed, key=lambda estimate: estimate.bic).model if allowed else best
     posterior = fit_rival(sample, best, model, log, sampling)
     output.write({f"posterior of {name_of(best)}": posterior} | rivals, cores)

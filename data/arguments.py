@@ -73,6 +73,14 @@ def check_type(name: str, value: object, wanted: Any) -> None:
         raise InputError(f"{message} {_remedy(value, wanted)}".rstrip())
 
 
+def by_name(name: str, items: Mapping[Any, Any]) -> dict[str, Any]:
+    """A dict with its keys as text. Refuses keys such as 1 and "1", of which one would be lost."""
+    named = {str(key): item for key, item in items.items()}
+    if len(named) < len(items):
+        raise InputError(f"Two of the names in {name} read the same. Rename one.")
+    return named
+
+
 def fits(value: Any, wanted: Any) -> bool:
     """Whether a value is of a type, as a user means it: a bool is no number, a string no list."""
     kind, parts = get_origin(wanted) or wanted, get_args(wanted)
@@ -153,7 +161,7 @@ def _remedy(value: object, wanted: Any) -> str:
     classes = [kind for kind in kinds if isinstance(kind, type)]
     ours = tuple(kind for kind in classes if kind.__module__.startswith("matechoice."))
     if isinstance(value, type) and issubclass(value, ours):
-        return f"Call it: {value.__name__}(...)."
+        return f"Write {value.__name__}(...), with its parentheses."
     readers = [
         f"{kind.__name__}.{reader}"
         for kind in ours

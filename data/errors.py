@@ -1,8 +1,8 @@
 """The one error type for bad input, and the phrases that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
@@ -38,14 +38,14 @@ def check_count(name: str, value: object, least: int = 1) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def check_share(name: str, value: float) -> None:
+def check_share(name: str, value: object) -> None:
     """Refuse an option that is not strictly between 0 and 1."""
-    if not 0 < value < 1:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")
 
 
 def check_choice(name: str, value: object, options: Iterable[object]) -> None:
     """Refuse an option that is not one of `options`."""
     options = list(options)
-    if value not in options:
+    if not isinstance(value, Hashable) or value not in options:
         raise InputError(f"{name} cannot be {value!r}. {suggest(value, options)}")

@@ -4,20 +4,23 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..data.arguments import checked
 from ..inference.families import hook
 from ..inference.progress import progress_bar
-from ..inference.results import Fit, as_text, number
+from ..inference.results import Fit, Result, as_text, number
 from ..inference.settings import Run
 from ..inference.summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
 
 # The predictive checks of a right model raise a false alarm at most this often, between them.
 FALSE_ALARM_RATE = 0.05
+
+AnyResult = Annotated[Result, "what a verb returns, such as sample(model, data)"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +95,9 @@ class Checks:
         return f"<p>{escape(self.verdict)}</p>{self.summary().to_html(float_format=number)}"
 
 
+@checked
 def check(
-    result: Any, *, seed: int | None = None, cores: int | None = None, progress: bool = True
+    result: AnyResult, *, seed: int | None = None, cores: int | None = None, progress: bool = True
 ) -> Checks:
     """Check that the sampler converged, and that the model can reproduce the data.
 

@@ -6,24 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.arguments import checked
 from ..data.errors import InputError, listed
-from ..inference.families import hook
+from ..inference.holdout import check_unseen
 from ..inference.leave_one_out import leave_one_out
 from ..inference.pointwise import differences
 from ..inference.results import Estimate, Fit
 from ..inference.settings import Run
-from ..inference.verbs import as_data, membership, score
+from ..inference.verbs import Data, membership, score
 
 # BIC separates two models at this gap.
 CLEAR_BIC = 6.0
-UNITS_TRIED = 12
-# With few possible outcomes, new units can repeat old likelihoods by chance.
-FEWEST_DISTINCT = 4
 
 
+@checked
 def compare(
-    results: Mapping[str, Fit | Estimate],
-    holdout: Any = None,
+    results: Mapping[Any, Fit | Estimate],
+    holdout: Data | None = None,
     *,
     seed: int | None = None,
     cores: int | None = None,
@@ -46,13 +45,15 @@ def compare(
         `smallest_share`, `entropy` (1 when classes are distinct) and `starts_agreeing`.
     """
     _check_comparable(results)
-    table = pd.DataFrame(index=pd.Index(list(results), name="model"))
+    Run.of(seed, cores)  # Checked even where no fit needs them.
+    table = pd.DataFrame(index=pd.Index(list(results), tupleize_cols=False, name="model"))
     fits = [result for result in results.values() if isinstance(result, Fit)]
     if not fits:
         for name in ("log_likelihood", "n_parameters", "aic", "bic"):
             table[name] = [getattr(result, name) for result in results.values()]
     if holdout is not None:
-        _check_unseen(next(iter(results.values())), holdout)
+        for result in results.values():
+            check_unseen(result.model, result.data, holdout)
         scores = [
             score(result, holdout, cores=cores, progress=progress) for result in results.values()
         ]
@@ -73,8 +74,8 @@ def compare(
 
 
 def _check_comparable(results: Mapping[str, Any]) -> None:
-    if not isinstance(results, Mapping) or not results:
-        raise InputError('compare takes a dict of results, such as {"matching": fit, ...}.')
+    if not results:
+        raise InputError('results is empty. Give a dict such as {"matching": fit, ...}.')
     if {type(result) for result in results.values()} not in ({Fit}, {Estimate}):
         raise InputError("compare takes results of sample, or results of mle, but not a mix.")
     for name, result in results.items():
@@ -89,25 +90,6 @@ def _check_comparable(results: Mapping[str, Any]) -> None:
             "their scores cannot be compared. Fit them all to the rows that every model can use "
             "(for a choice log, log.complete(*models)), and read with the same group=. "
             "`.dropped` shows what each left out."
-        )
-
-
-def _check_unseen(result: Fit | Estimate, holdout: Any) -> None:
-    """Ids can recur in new data, but only the same rows give them the same likelihoods too."""
-    likelihood = hook(result, "log_likelihood", verb="compare")
-    both = likelihood(result, result.data), likelihood(result, as_data(holdout))
-    places = [{str(unit): at for at, unit in enumerate(one.units)} for one in both]
-    shared = [unit for unit in places[0] if unit in places[1]]
-    tried = shared[:: len(shared) // UNITS_TRIED + 1]
-    fitted, held = (
-        np.array([one.block(slice(place[unit], place[unit] + 1))[0, 0] for unit in tried])
-        for one, place in zip(both, places, strict=True)
-    )
-    is_repeated = len(set(fitted)) >= FEWEST_DISTINCT and np.allclose(fitted, held, rtol=1e-6)
-    if holdout is result.data or is_repeated:
-        raise InputError(
-            "The holdout holds rows that the models were fitted to, which favours the most "
-            "flexible model. Give data that none has seen, or leave holdout out."
         )
 
 

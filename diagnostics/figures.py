@@ -3,11 +3,16 @@
 import io
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from threading import RLock
+from typing import Any
 
 import numpy as np
+from matplotlib import rc_context, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 
 from .checks import Statistic, predictive_checks
@@ -29,11 +34,40 @@ STYLE = {
     "font.size": 10.5,
     "legend.frameon": False,
     "lines.linewidth": 1.8,
+    # Labels hold Greek letters and users' own text, which LaTeX would take for commands.
+    "text.usetex": False,
+    "text.parse_math": True,
 }
+# matplotlib's settings belong to the whole process, so threads take turns to change them.
+_drawing = RLock()
+
+
+@contextmanager
+def matplotlib_settings(settings: Any) -> Iterator[None]:
+    """Change some of matplotlib's settings, and then restore the user's."""
+    with _drawing, rc_context(settings):
+        yield
+
+
+def page_settings() -> dict[str, Any]:
+    """matplotlib's defaults, for a report. The user's fonts supply only letters that ours lacks."""
+    defaults: Any = rcParamsDefault
+    with _drawing:
+        mine: Any = rcParams
+        fonts = [name for kind in mine["font.family"] for name in mine.get(f"font.{kind}", [kind])]
+    installed = {font.name for font in fontManager.ttflist}
+    families = dict.fromkeys(["DejaVu Sans", *(name for name in fonts if name in installed)])
+    settings = {name: defaults[name] for name in defaults if name not in ("backend", "interactive")}
+    return settings | {"font.family": list(families)}
 
 
 class Picture(Figure):
     """A figure that shows itself in a notebook, with no pyplot window or global state."""
+
+    def draw(self, renderer: Any) -> None:
+        # Ticks and their labels are made only now.
+        with matplotlib_settings(STYLE):
+            super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         return as_png(self)

@@ -1,18 +1,18 @@
 """Figures of any result."""
 
-from typing import Any
-
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from ..data.arguments import checked
 from ..data.errors import check_choice
 from ..inference.families import hook
-from .figures import STYLE
+from .checks import AnyResult
+from .figures import STYLE, matplotlib_settings
 from .parts import Plot
 
 
-def plot(result: Any, kind: str | None = None) -> Figure:
+@checked
+def plot(result: AnyResult, kind: str | None = None) -> Figure:
     """Draw one of the figures of a result's report. Keep it with its `savefig`.
 
     Args:
@@ -27,8 +27,7 @@ def plot(result: Any, kind: str | None = None) -> Figure:
 
 def draw(plot: Plot) -> Figure:
     """Draw a figure in the shared style."""
-    style: Any = STYLE
-    with rc_context(style):
+    with matplotlib_settings(STYLE):
         figure = plot.draw()
         # Users' labels are text: "$5 to $10" is no formula. Logarithmic axes do need theirs.
         for text in figure.findobj(Text):

@@ -2,8 +2,7 @@
 
 import base64
 import os
-import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,13 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..data.arguments import checked
 from ..inference.families import hook
-from ..inference.output import check_writable, replacing
-from ..inference.progress import progress_bar
+from ..inference.output import FileKind, check_writable, expanded, replacing
+from ..inference.progress import ignoring, progress_bar
 from ..inference.results import number
-from .figures import as_png
+from .checks import AnyResult
+from .figures import as_png, matplotlib_settings, page_settings
 from .parts import Answer, Plot, Study
 from .plot import draw
 from .studies import assess
@@ -24,18 +25,32 @@ from .studies import assess
 MOST_TABLE_ROWS = 400
 
 
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return start.lstrip().startswith(b"<!doctype html>") and b"<title>matechoice: " in start
+
+
+REPORT = FileKind("a matechoice report", _is_report)
+
+
+@checked
 def report(
-    results: Any, path: str | os.PathLike[str], *, cores: int | None = None, progress: bool = True
+    results: AnyResult | Mapping[Any, AnyResult],
+    path: str | os.PathLike[str],
+    *,
+    cores: int | None = None,
+    progress: bool = True,
 ) -> Path:
     """Write a report that works offline, and holds no individual's id or row of data.
 
     Args:
         results: One result, or a dict of any mix. Those fitted to the same rows are compared.
-        path: The HTML file to write.
+        path: The HTML file to write. It may replace an earlier report, and no other file.
         cores: The most cores to use; all by default.
         progress: False silences all output.
     """
-    check_writable(path)
+    check_writable(path, REPORT)
     return write_report(assess(results, progress, cores), path, progress)
 
 
@@ -56,9 +71,9 @@ def write_report(
         page = environment.get_template("report.html").render(
             chapters=chapters, most_rows=MOST_TABLE_ROWS
         )
-    with replacing(path) as draft:
+    with replacing(path, REPORT) as draft:
         draft.write_text(page, encoding="utf-8")
-    return Path(path)
+    return expanded(path)
 
 
 def _chapter(study: Study, answer: Answer) -> dict[str, Any]:
@@ -121,7 +136,6 @@ def _cell(value: Any) -> str:
 
 
 def _image(plot: Plot) -> str:
-    with warnings.catch_warnings():
-        # A label in a script that the font lacks is still whole in the tables.
-        warnings.filterwarnings("ignore", message="Glyph .* missing")
+    # A label in a script that the fonts lack is still whole in the tables.
+    with matplotlib_settings(page_settings()), ignoring("Glyph .* missing"):
         return base64.b64encode(as_png(draw(plot))).decode()

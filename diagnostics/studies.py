@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..data.arguments import by_name
 from ..data.errors import InputError
 from ..inference.families import hook
 from ..inference.progress import progress_bar
@@ -13,19 +14,17 @@ from .parts import Answer, Study
 
 
 def assess(
-    results: Any, progress: bool = True, cores: int | None = None
+    results: Result | Mapping[Any, Result], progress: bool = True, cores: int | None = None
 ) -> list[tuple[Study, Answer]]:
     """Group one result, or a dict of them, by the rows that they used, and judge each group."""
     if isinstance(results, Result):
         results = {type(getattr(results, "model", results)).__name__: results}
-    if not isinstance(results, Mapping) or not results:
-        raise InputError('Give one result, or a dict of them such as {"matching": fit, ...}.')
+    if not results:
+        raise InputError('results is empty. Give one, or a dict such as {"matching": fit, ...}.')
     groups: dict[tuple[str, str], dict[str, Any]] = {}
-    for name, result in results.items():
-        if not isinstance(result, Result):
-            raise InputError(f"{name!r} is a {type(result).__name__}, not a result.")
+    for name, result in by_name("results", results).items():
         of: Any = result
-        groups.setdefault((of.family, of.rows), {})[str(name)] = result
+        groups.setdefault((of.family, of.rows), {})[name] = result
     return [_assess(group, cores, progress) for group in groups.values()]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..data.digest import digest
 from ..data.errors import InputError
-from .output import check_writable, replacing
+from .output import check_writable, expanded, replacing
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,18 +31,7 @@ class Checkpoint:
     @staticmethod
     def open(folder: str | os.PathLike[str], *shared: Any) -> "Checkpoint":
         """Make the folder if need be. `shared` is all that results depend on, besides arguments."""
-        if not isinstance(folder, str | os.PathLike):
-            raise InputError(f"checkpoint must be the name of a folder, not {folder!r}.")
-        path = Path(folder).expanduser()
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot use {str(path)!r} as a checkpoint: {error.strerror}. Name a folder that "
-                "you may write to."
-            ) from None
-        check_writable(path / "task.npz")
-        return Checkpoint(path, fingerprint(version("matechoice"), *shared))
+        return Checkpoint(make_folder(folder), fingerprint(version("matechoice"), *shared))
 
     def seed(self, fresh: int) -> int:
         """The seed of the first unseeded run here, which becomes `fresh` if there was none."""
@@ -65,6 +54,20 @@ class Checkpoint:
 
     def _path(self, argument: Any) -> Path:
         return self.folder / f"{digest(self.key, argument)}.npz"
+
+
+def make_folder(folder: str | os.PathLike[str]) -> Path:
+    """Make a checkpoint's folder if need be, or refuse one that cannot be written."""
+    path = expanded(folder)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {str(path)!r} as a checkpoint: {error.strerror}. Name a folder that "
+            "you may write to."
+        ) from None
+    check_writable(path / "task.npz")
+    return path
 
 
 def fingerprint(*values: Any) -> str:

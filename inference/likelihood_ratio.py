@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated
 
+from ..data.arguments import checked
 from ..data.errors import InputError
 from .families import hook, optional_hook
 from .results import Estimate
 
 # Two searches that end at one maximum differ by less than this.
 SEARCH_TOLERANCE = 1e-3
+
+Maximum = Annotated[Estimate, "one of the results of mle (for fits, use compare)"]
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,9 @@ class LikelihoodRatio:
         return f"Likelihood ratio {self.statistic:.4g}, p = {self.p_value:.3g}, against {law}"
 
 
-def likelihood_ratio(null: Estimate, full: Estimate) -> LikelihoodRatio:
+@checked
+def likelihood_ratio(null: Maximum, full: Maximum) -> LikelihoodRatio:
     """Test a model against one that contains it, both from `mle` on the same rows."""
-    if not isinstance(null, Estimate) or not isinstance(full, Estimate):
-        raise InputError("likelihood_ratio takes two results of mle. For fits, use compare.")
     if (null.family, null.rows) != (full.family, full.rows):
         raise InputError("The two models were fitted to different rows. Fit both to the same.")
     if null.n_parameters > full.n_parameters:

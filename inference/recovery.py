@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.arguments import check_type, checked
 from ..data.errors import InputError, check_choice, check_count, check_limit, check_share, suggest
 from .parallel import run_tasks
 from .settings import Run
 from .summaries import lookup
-from .verbs import mle, sample
+from .verbs import Data, Model, mle, sample
 
 MOST_REPLICATES = 1_000_000
 MOST_TASKS = 100
@@ -21,9 +22,10 @@ MOST_TASKS = 100
 TASK_SECONDS = 0.25
 
 
+@checked
 def recovery(
     simulate: Callable[[int], Any],
-    model: Any,
+    model: Model,
     *,
     truth: Mapping[str, float],
     replicates: int = 200,
@@ -57,8 +59,12 @@ def recovery(
     check_limit("replicates", replicates, MOST_REPLICATES)
     check_choice("method", method, ["mle", "sample"])
     check_share("level", level)
-    if not callable(simulate):
-        raise InputError("simulate must be a function that takes a seed and returns new data.")
+    check_choice("interval", interval, [None, "profile", "wald"])
+    if interval is not None and method != "mle":
+        raise InputError('interval applies only to method="mle".')
+    for name, value in truth.items():
+        if not math.isfinite(value):
+            raise InputError(f"truth[{name!r}] must be a finite number, not {value!r}.")
     if not truth:
         raise InputError("truth must give the true value of at least one parameter.")
     run = Run.of(seed, cores, progress)
@@ -76,7 +82,7 @@ def recovery(
 
 def _replicates(
     simulate: Callable[[int], Any],
-    model: Any,
+    model: Model,
     names: list[str],
     method: str,
     level: float,
@@ -87,6 +93,7 @@ def _replicates(
     fitted = np.full((len(seeds), len(names), 3), np.nan)
     for row, (data_seed, fit_seed) in zip(fitted, seeds.tolist(), strict=True):
         data = simulate(data_seed)
+        check_type("What simulate returns", data, Data)
         if method == "sample":
             table = sample(model, data, seed=fit_seed, cores=1, progress=False).summary(level)
             for name in set(names) - set(table.index):

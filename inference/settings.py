@@ -9,9 +9,12 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from ..data.errors import check_count, check_limit, check_share
+from ..data.errors import InputError, check_count, check_share
 
-MOST_DRAWS = 10_000_000
+# 400 MB, of which sampling and summarizing hold a few copies.
+MOST_VALUES = 50_000_000
+# What a sampler records at each draw beside the parameters, warm-up included.
+SAMPLER_VALUES = 50
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Run:
         cores = cpu_count() if cores is None else cores
         check_count("seed", seed, least=0)
         check_count("cores", cores)
-        return Run(int(seed), int(cores), progress)
+        return Run(int(seed), int(cores), bool(progress))
 
     def limited(self) -> AbstractContextManager[Any]:
         """Hold NumPy's own threads to the cores of this run."""
@@ -55,8 +58,18 @@ class Sampling(Run):
                 check_count(name, getattr(self, name), least)
         if self.target_accept is not None:
             check_share("target_accept", self.target_accept)
-        total = ((self.draws or 0) + (self.tune or 0)) * (self.chains or 4)
-        check_limit("draws over all chains", total, MOST_DRAWS)
+        self.check_size(parameters=0)
+
+    def check_size(self, parameters: int) -> None:
+        """Refuse draws that would not fit in memory, given the values that each one keeps."""
+        total = (int(self.draws or 0) + int(self.tune or 0)) * int(self.chains or 4)
+        most = MOST_VALUES // (parameters + SAMPLER_VALUES)
+        if total > most:
+            model = f" for a model with {parameters:,} parameters" if parameters else ""
+            raise InputError(
+                f"There are {total:,} draws over all chains, warm-up included, and the "
+                f"limit{model} is {most:,}. Lower draws=, tune= or chains=."
+            )
 
     def with_defaults(
         self, draws: int = 1000, tune: int = 500, chains: int = 4, target_accept: float = 0.9

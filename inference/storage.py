@@ -3,24 +3,53 @@
 import json
 import os
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
+from ..data.arguments import checked
 from ..data.errors import InputError
+from ..models.factors import as_fitted
 from ..models.priors import Prior
+from .columns import with_columns_used
 from .encoding import Decoder, Encoder
 from .families import family_module
-from .output import replacing
+from .output import FileKind, check_writable, expanded, replacing
 from .results import Estimate, Fit
 
 FORMAT_VERSION = 1
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+# A formula that is now refused opens as the one that was really fitted.
+UPGRADES = {
+    ("Screening", "stages"): lambda stages: tuple(map(as_fitted, stages)),
+    ("Screening", "class_predictors"): as_fitted,
+    ("RelationshipQuality", "formula"): as_fitted,
+}
 
 
-def save(result: Any, path: str | os.PathLike[str]) -> Path:
-    """Write a result. An earlier file stays whole until the new one is complete."""
+def _is_saved_result(path: Path) -> bool:
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            return "matechoice_format" in file.attrs
+    except OSError:
+        return False
+
+
+SAVED_RESULT = FileKind("a whole saved result", _is_saved_result)
+
+
+@checked
+def save(result: Any, path: str | os.PathLike[str], keep: str | Sequence[str] = ()) -> Path:
+    """Write a result, with the columns that it uses and those in `keep`.
+
+    An earlier result stays whole until the new one is complete. No other file is replaced.
+    """
+    path = check_writable(path, SAVED_RESULT)
+    result = with_columns_used(result, [keep] if isinstance(keep, str) else list(keep))
     encoder = Encoder(_types(result.family))
     contents = json.dumps(encoder.encode(result))
     attrs = {"matechoice_format": FORMAT_VERSION, "family": result.family, "result": contents}
@@ -33,14 +62,15 @@ def save(result: Any, path: str | os.PathLike[str]) -> Path:
                 array.encoding = {"fletcher32": True}
     # HDF5 can crash when a disk fills under it, so it writes to memory.
     image = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
-    with replacing(path) as draft:
+    with replacing(path, SAVED_RESULT) as draft:
         draft.write_bytes(image)
-    return Path(path)
+    return path
 
 
+@checked
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a result that `save` wrote. No code in the file is run."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     groups = _read_groups(path)
     attrs = groups[""].attrs
     if "matechoice_format" not in attrs:
@@ -50,7 +80,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         if version <= FORMAT_VERSION:
             if zlib.crc32(attrs["result"].encode()) != attrs["result_crc32"]:
                 raise ValueError("its checksum does not match")
-            return Decoder(_types(attrs["family"]), groups).decode(json.loads(attrs["result"]))
+            decoder = Decoder(_types(attrs["family"]), groups, UPGRADES)
+            return decoder.decode(json.loads(attrs["result"]))
     except InputError as error:
         raise InputError(f"{path.name} is refused: {error}") from None
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:

@@ -1,11 +1,15 @@
 """The verbs that fit and score a model of any family."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import pandas as pd
 
-from ..data.errors import InputError
+from ..data.arguments import checked
+from ..data.couples import Couples
+from ..data.matching import MatedPairs, MatingTrials
+from ..data.screening import ChoiceLog
+from ..models.spec import Spec
 from .families import hook
 from .pointwise import log_mean_exp
 from .results import Estimate, Fit
@@ -14,10 +18,14 @@ from .settings import Run, Sampling
 if TYPE_CHECKING:
     import pymc
 
+Model = Annotated[Spec, "a specification, such as Matching()"]
+Data = MatedPairs | MatingTrials | ChoiceLog | Couples
 
+
+@checked
 def sample(
-    model: Any,
-    data: Any,
+    model: Model,
+    data: Data,
     *,
     draws: int | None = None,
     tune: int | None = None,
@@ -42,12 +50,13 @@ def sample(
     """
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws, tune, chains, target_accept)
-    return hook(model, "sample")(model, as_data(data), sampling)
+    return hook(model, "sample")(model, data, sampling)
 
 
+@checked
 def sample_prior(
-    model: Any,
-    data: Any,
+    model: Model,
+    data: Data,
     *,
     draws: int = 1000,
     seed: int | None = None,
@@ -60,12 +69,13 @@ def sample_prior(
     """
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws=draws, chains=1)
-    return hook(model, "sample_prior")(model, as_data(data), sampling)
+    return hook(model, "sample_prior")(model, data, sampling)
 
 
+@checked
 def mle(
-    model: Any,
-    data: Any,
+    model: Model,
+    data: Data,
     *,
     seed: int | None = 0,
     cores: int | None = None,
@@ -75,37 +85,31 @@ def mle(
 
     The seed matters only where the search has random starts. Options are as in `sample`.
     """
-    return hook(model, "maximize", verb="mle")(model, as_data(data), Run.of(seed, cores, progress))
+    return hook(model, "maximize", verb="mle")(model, data, Run.of(seed, cores, progress))
 
 
-def build(model: Any, data: Any) -> "pymc.Model":
+@checked
+def build(model: Model, data: Data) -> "pymc.Model":
     """The PyMC model, to extend or to sample in any other way."""
-    return hook(model, "build")(model, as_data(data))
+    return hook(model, "build")(model, data)
 
 
+@checked
 def score(
-    result: Fit | Estimate, data: Any, *, cores: int | None = None, progress: bool = True
+    result: Fit | Estimate, data: Data, *, cores: int | None = None, progress: bool = True
 ) -> pd.Series:
     """The log predictive density of each pair, single, chooser or couple in new data."""
-    pointwise = hook(result, "log_likelihood", verb="score")(result, as_data(data))
+    run = Run.of(0, cores)
+    pointwise = hook(result, "log_likelihood", verb="score")(result, data)
     blocks = pointwise.blocks(result.n_draws, "Scoring", progress)
-    with Run.of(0, cores).limited():
+    with run.limited():
         values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
     scores = pd.Series(values, index=pointwise.units, name="score")
     scores.attrs["rows"] = pointwise.rows
     return scores
 
 
+@checked
 def membership(result: Fit | Estimate) -> pd.DataFrame:
     """The probability of each latent class, for each chooser or pair, indexed by the user's ids."""
     return hook(result, "membership")(result)
-
-
-def as_data(data: Any) -> Any:
-    """Refuse a table that has not been through a reader."""
-    if isinstance(data, pd.DataFrame | str | dict) or data is None:
-        raise InputError(
-            "Read the table first, with MatedPairs.from_long, ChoiceLog.from_table or "
-            "Couples.from_long, and pass what that returns."
-        )
-    return data

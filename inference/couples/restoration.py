@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ...data.couples import Couples, check_couples
+from ...data.arguments import checked
+from ...data.couples import Couples
 from ...data.errors import check_count, check_limit
-from ...models.couples import PairingRule, named_rules
+from ...models.couples import PairingRule, Rules, named_rules
 from ...simulators.couples import best_likely
 from ...simulators.couples.resampling import resample
 from ..progress import progress_bar
@@ -101,6 +102,7 @@ class Restoration(Result):
         """Whether any rule does well enough for the ranking to mean much."""
         return bool(self.chance_p < 0.05 and self.accuracies["lower"].max() >= LEAST_ACCURACY)
 
+    @checked
     def by_size(self, sizes: Sequence[int] | None = None, *, progress: bool = True) -> pd.DataFrame:
         """Each rule's mean accuracy in random subsamples with these numbers of couples."""
         return accuracy_by_size(self.data, self.rules, sizes, Run(self.seed, 1, progress))
@@ -124,9 +126,10 @@ class Restoration(Result):
         )
 
 
+@checked
 def restore_couples(
     couples: Couples,
-    rules: Any = None,
+    rules: Rules = None,
     runs: int = 100,
     *,
     seed: int | None = None,
@@ -143,7 +146,6 @@ def restore_couples(
         cores: The most cores to use; all by default.
         progress: False silences all output.
     """
-    check_couples(couples)
     check_runs(runs)
     rules, run = named_rules(rules), Run.of(seed, cores, progress)
     names = list(rules)

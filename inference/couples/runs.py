@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from ...data.couples import Couples, People, check_couples
+from ...data.arguments import checked
+from ...data.couples import Couples, People
 from ...data.errors import check_choice
-from ...models.couples import BanditSearch, PairingRule, Rule, as_rule
-from ...models.couples.integration import check_integration
+from ...models.couples import BanditSearch, PairingRule, Rule, RuleLike, as_rule
+from ...models.couples.integration import IntegrationLike, check_integration
 from ...models.couples.screens import SEXES
 from ...simulators.couples import pair, runner, value_matrix
 from ..progress import progress_bar
@@ -22,8 +23,9 @@ RUNS_PER_TASK = 10
 FEWEST_CELLS_IN_THREADS, MOST_CELLS_IN_THREADS = 500_000, 50_000_000
 
 
+@checked
 def mate_values(
-    couples: Couples, judges: str = "female", integration: Any = "euclidean"
+    couples: Couples, judges: str = "female", integration: IntegrationLike = "euclidean"
 ) -> pd.DataFrame:
     """The value, from 0 to 10, of each person of one sex (columns) to each of the other (rows).
 
@@ -32,7 +34,6 @@ def mate_values(
         judges: The sex of the rows, "female" or "male".
         integration: As for a rule.
     """
-    check_couples(couples)
     check_choice("judges", judges, SEXES)
     check_integration(integration)
     sides = [side.take(_by_row(side)) for side in (couples.women, couples.men)]
@@ -41,8 +42,9 @@ def mate_values(
     return pd.DataFrame(values, _ids(rows, "judge"), _ids(columns, "target"), copy=False)
 
 
+@checked
 def pair_up(
-    couples: Couples, rule: Any, *, seed: int | None = None, progress: bool = True
+    couples: Couples, rule: RuleLike, *, seed: int | None = None, progress: bool = True
 ) -> pd.DataFrame:
     """Break the couples up, and let a rule pair everyone, singles included.
 
@@ -55,7 +57,6 @@ def pair_up(
     Returns:
         A row per pair, with the ids of the `female` and the `male`. The unpaired are left out.
     """
-    check_couples(couples)
     run, rule = Run.of(seed, 1, progress), as_rule(rule)
     with progress_bar("Pairing", show=progress):
         partners = _runs(rule, couples, 1, run)(0, run.rng(1, 0))

@@ -10,6 +10,8 @@ from .published import (
     KalickHamilton,
     RandomPairing,
     ResourceAllocation,
+    RuleLike,
+    Rules,
     as_rule,
     named_rules,
 )
@@ -30,6 +32,8 @@ __all__ = [
     "RandomPairing",
     "ResourceAllocation",
     "Rule",
+    "RuleLike",
+    "Rules",
     "as_rule",
     "named_rules",
 ]

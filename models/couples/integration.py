@@ -1,8 +1,11 @@
 """Ways to integrate many preferences into one mate value."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from ...data.arguments import check_type
 from ...data.errors import InputError, check_choice
 from ..spec import Spec
 from .ranges import Range, checked_by_trait
@@ -38,9 +41,11 @@ class Integration(Spec):
                 raise InputError('tolerance applies only to Integration("tolerance").')
 
 
+IntegrationLike = Integration | str | Callable[..., np.ndarray]
+
+
 def check_integration(integration: object) -> None:
     """Refuse anything but an `Integration`, the name of its kind, or a function."""
-    if isinstance(integration, type):
-        raise InputError(f"Write {integration.__name__}(...), with its parentheses.")
-    if not isinstance(integration, Integration) and not callable(integration):
+    check_type("integration", integration, IntegrationLike)
+    if isinstance(integration, str):
         check_choice("integration", integration, KINDS)

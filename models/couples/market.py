@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import ClassVar
 
+from ...data.arguments import checked
 from ...data.errors import check_choice, check_limit
 from ..priors import Prior
 from ..spec import Spec
@@ -93,13 +94,17 @@ class Market(Spec):
         """The parts that are uncertain."""
         return {name: part for name, part in self.parts.items() if isinstance(part, Prior)}
 
+    @checked
     def with_values(self, values: Mapping[str, float]) -> "Market":
         """A copy with these draws in place of its priors."""
+        for name in values:
+            check_choice("A part of a market", name, RANGES)
         parts = {name: round(v) if RANGES[name].whole else float(v) for name, v in values.items()}
         return replace(self, **parts)
 
     def value(self, name: str) -> float:
         """A part that has no prior."""
+        check_choice("name", name, RANGES)
         return float(getattr(self, name))
 
     def __repr__(self) -> str:

@@ -1,10 +1,11 @@
 """The published pairing rules, with their published values as defaults."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
+from ...data.arguments import by_name, checked
 from ...data.errors import InputError, check_choice, check_limit
 from ..priors import Prior
 from .ranges import Range
@@ -128,32 +129,34 @@ PAPER_RULES = (RandomPairing, KalickHamilton, AspirationThreshold, GaleShapley, 
 RULES = {rule.default_name: rule for rule in (*PAPER_RULES, BanditSearch)}
 
 
-def as_rule(rule: Any) -> PairingRule:
+RuleLike = Annotated[PairingRule | str, "a pairing rule, such as GaleShapley() or Rule(function)"]
+Rules = Annotated[
+    RuleLike | Sequence[RuleLike] | Mapping[Any, RuleLike] | None,
+    "a list or a dict of pairing rules, such as GaleShapley() or Rule(function)",
+]
+
+
+@checked
+def as_rule(rule: RuleLike) -> PairingRule:
     """A rule, from itself or from the name of a published one."""
     if isinstance(rule, str):
         check_choice("A rule", rule, RULES)
         return RULES[rule]()
-    if isinstance(rule, type):
-        raise InputError(f"Write {rule.__name__}(), with its parentheses.")
-    if not isinstance(rule, PairingRule):
-        raise InputError(
-            f"A pairing rule is needed, such as GaleShapley(), not a {type(rule).__name__}. "
-            "Wrap a function of your own as Rule(function)."
-        )
     return rule
 
 
-def named_rules(rules: Any = None) -> dict[str, PairingRule]:
+@checked
+def named_rules(rules: Rules = None) -> dict[str, PairingRule]:
     """Rules by name, from a dict, a list or one rule; by default the paper's five."""
     if rules is None:
         return {rule.default_name: rule() for rule in PAPER_RULES}
-    if not isinstance(rules, Mapping | list | tuple):
+    if isinstance(rules, PairingRule | str):
         rules = [rules]
-    if not rules:
+    if not len(rules):
         raise InputError("rules is empty. Give at least one, or leave it out for the paper's five.")
     check_limit("rules", len(rules), MOST_RULES)
     if isinstance(rules, Mapping):
-        return {str(name): as_rule(rule) for name, rule in rules.items()}
+        return {name: as_rule(rule) for name, rule in by_name("rules", rules).items()}
     named: dict[str, PairingRule] = {}
     for rule in map(as_rule, rules):
         name, copies = rule.name, 1

@@ -1,10 +1,14 @@
 """The values that a rule's parameter may take."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import pandas as pd
+
+from ...data.arguments import by_name
 from ...data.errors import InputError
 
 
@@ -34,6 +38,7 @@ class Range:
 
 def checked_by_trait(name: str, values: Any, allowed: Range) -> dict[str, float]:
     """A dict from traits' names to numbers."""
-    if not hasattr(values, "items"):
+    if not isinstance(values, Mapping | pd.Series):
         raise InputError(f'{name} is a dict by trait, such as {{"kindness": 2}}, not {values!r}.')
-    return {str(key): allowed.checked(f"{name}[{key!r}]", value) for key, value in values.items()}
+    named = by_name(name, dict(values))
+    return {key: allowed.checked(f"{name}[{key!r}]", value) for key, value in named.items()}

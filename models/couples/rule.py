@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
-from ...data.errors import InputError, check_choice
+from ...data.arguments import check_type, checked
+from ...data.errors import check_choice
 from ..priors import Prior
 from ..spec import Spec
-from .integration import Integration, check_integration
+from .integration import IntegrationLike, check_integration
 from .ranges import Range
 from .screens import DealBreakers, screens_of
 
@@ -35,13 +34,14 @@ class PairingRule(Spec):
     ranges: ClassVar[Mapping[str, Range]] = {}
     chooses_at_random: ClassVar[bool] = True
 
-    integration: Integration | str | Callable[..., np.ndarray] = "euclidean"
+    integration: IntegrationLike = "euclidean"
     screen: Any = None
     noise: float | Prior | None = None
     version: str | int | None = None
 
     def __post_init__(self) -> None:
         check_integration(self.integration)
+        check_type("version", self.version, str | int | None)
         screens_of(self.screen)
         for name, allowed in self._ranges.items():
             value = getattr(self, name)
@@ -74,6 +74,7 @@ class PairingRule(Spec):
         """Whether runs can differ by more than the breaking of ties."""
         return self.chooses_at_random or self.perceives_at_random or bool(self.priors)
 
+    @checked
     def at(self, **values: float) -> Self:
         """The rule with parameters at these values, such as draws. Counts are rounded."""
         rule = copy.copy(self)
@@ -109,13 +110,12 @@ class Rule(PairingRule):
     function: Callable[..., Any]
     parameters: Mapping[str, Any]
 
+    @checked
     def __init__(self, function: Callable[..., Any], **parameters: Any) -> None:
         for name in ("integration", "screen", "noise", "version"):
             object.__setattr__(self, name, parameters.pop(name, getattr(PairingRule, name)))
         object.__setattr__(self, "function", function)
         object.__setattr__(self, "parameters", parameters)
-        if not callable(function):
-            raise InputError(f"Rule takes a function, not {function!r}.")
         self.__post_init__()
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...data.errors import InputError, check_choice
+from ..formula import Formula
 from ..spec import Spec
 from .ranges import Range, checked_by_trait
 
@@ -66,3 +67,19 @@ def screens_of(screen: Any, sexes: tuple[str, ...] = SEXES) -> list[tuple[Any, t
         "screen must be DealBreakers(...), Encounters(...), a fitted Screening model's "
         f"fit.screen(...), or a list of them, not a {type(screen).__name__}."
     )
+
+
+def names_read(screen: Any) -> set[str]:
+    """The names by which the fitted screens in a rule's `screen=` may refer to people's columns."""
+    fitted = [getattr(part, "columns", {}) for part, _ in screens_of(screen)]
+    sources = [source for columns in fitted for source in columns.values()]
+    names = [name for source in sources for name in (source, *names_in(f"I({source})")[1:])]
+    return {name.partition(".")[2] for name in names}
+
+
+def names_in(text: str) -> list[str]:
+    """The names in a text that is either one column's whole name, or terms of a formula."""
+    try:
+        return [text, *Formula(f"~ {text}").columns]
+    except InputError:
+        return [text]

@@ -67,7 +67,7 @@ def test_a_checked_function_is_otherwise_the_same():
         (lambda: study(None, men="2"), "men must be a whole number, not '2'"),
         (lambda: study(None, by="Wald"), "Did you mean 'wald'"),
         (lambda: study(pd.DataFrame()), "not a DataFrame. Read the table first, with ChoiceLog.fr"),
-        (lambda: check_type("alpha", Prior, Prior | float), r"Call it: Prior\("),
+        (lambda: check_type("alpha", Prior, Prior | float), r"Write Prior\(...\), with"),
         (lambda: replace(Plan(), after=3), "after must be a Plan or None, not 3"),
         (lambda: Plan(limits={"a": True}), r"a dict by name \(each item a number\)"),
     ],

@@ -28,8 +28,8 @@ screening = mc.Screening("browse ~ spline(age_gap)", classes=2)
 """
 # With the larger `n`, each would run for far longer than the test waits.
 LONG_CALLS = [
-    ("mc.sample(mc.Matching(classes=3), pairs(1), draws=n, cores=2)", 4, 1_000_000),
-    ("mc.sample(screening, site, draws=n, tune=10, cores=2)", 4, 1_000_000),
+    ("mc.sample(mc.Matching(classes=3), pairs(1), draws=n, cores=2)", 4, 100_000),
+    ("mc.sample(screening, site, draws=n, tune=10, cores=2)", 4, 100_000),
     ("mc.recovery(pairs, mc.Matching(), truth={'alpha': 1}, replicates=n, cores=2)", 2, 1_000_000),
     ("mc.restore_couples(couples(n), [mc.AspirationThreshold()], runs=5 * n, cores=2)", 10, 2000),
     (
@@ -131,6 +131,7 @@ def test_jobs_past_a_limit_are_refused_under_a_memory_cap(tmp_path):
         "mc.simulate_pairs(alpha=1, pairs=10**10)",
         "mc.sample(mc.Matching(classes=10**6), few)",
         "mc.sample(mc.Matching(), few, draws=10**9)",
+        "mc.sample(mc.Matching(), few, draws=2_400_000)",
         "mc.simulate_site(10, 10**10)",
         "mc.mle(mc.Screening('browse ~ age_gap', classes=10**6), site)",
         "mc.mle(mc.Screening('browse ~ ' + ' + '.join(['age_gap'] * 10**5)), site)",

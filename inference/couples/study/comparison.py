@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ....data.couples import Couples, check_couples
+from ....data.arguments import checked
+from ....data.couples import Couples
 from ....data.errors import InputError, check_limit
-from ....models.couples import PairingRule, named_rules
+from ....models.couples import PairingRule, Rules, named_rules
 from ....models.couples.market import Market
 from ....simulators.couples.study.summaries import as_rows
 from ...progress import progress_bar
@@ -28,9 +28,10 @@ MOST_COUPLES = 15_000
 MOST_RULES = 20
 
 
+@checked
 def compare_rules(
     couples: Couples,
-    rules: Any = None,
+    rules: Rules = None,
     *,
     market: Market | None = None,
     simulations: int | None = None,
@@ -54,15 +55,10 @@ def compare_rules(
         cores: The most cores to use; all by default.
         progress: False silences all output.
     """
-    check_couples(couples)
-    count, run = sample_like(couples).n_couples, Run.of(seed, cores, progress)
-    check_limit("couples in a simulated study", count, MOST_COUPLES)
-    rules, market = _candidates(rules), checked_market(market, Market.uncertain(), count)
-    if simulations is None:
-        simulations = 5_000 if market.priors else 2_000
+    run = Run.of(seed, cores, progress)
+    rules, market, simulations = checked_comparison(couples, rules, market, simulations)
     candidates = list(rules.values())
-    check_simulations(simulations, len(rules))
-    design = Design.of(couples, candidates, [count])
+    design = Design.of(couples, candidates, [couples.n_couples])
     run, kept = resumed(checkpoint, design, candidates, market, run, seed is not None)
     # First, because it is quick, and shows any mistake in a rule of the user's.
     scores = _accuracy(couples, rules, run)
@@ -70,11 +66,25 @@ def compare_rules(
     return judge(couples, list(rules), market, design, table, scores)
 
 
+def checked_comparison(
+    couples: Couples, rules: Rules, market: Market | None, simulations: int | None
+) -> tuple[dict[str, PairingRule], Market, int]:
+    """The options of `compare_rules`, checked and with their defaults filled in."""
+    count = sample_like(couples).n_couples
+    check_limit("couples in a simulated study", count, MOST_COUPLES)
+    rules, market = _candidates(rules), checked_market(market, Market.uncertain(), count)
+    if simulations is None:
+        simulations = 5_000 if market.priors else 2_000
+    check_simulations(simulations, len(rules))
+    return rules, market, simulations
+
+
+@checked
 def plan_study(
     like: Couples | None = None,
-    rules: Any = None,
+    rules: Rules = None,
     *,
-    couples: Sequence[int] = (50, 100, 200, 400),
+    couples: int | Sequence[int] = (50, 100, 200, 400),
     market: Market | None = None,
     simulations: int = 1000,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -167,7 +177,7 @@ def familiarity(table: Simulations, observed: np.ndarray) -> np.ndarray:
     return fit_p(table.summaries[0].reshape(-1, width), pools.ravel(), observed)
 
 
-def _candidates(rules: Any) -> dict[str, PairingRule]:
+def _candidates(rules: Rules) -> dict[str, PairingRule]:
     named = uncertain_rules() if rules is None else named_rules(rules)
     check_limit("rules to compare by simulation", len(named), MOST_RULES)
     return named

@@ -1,16 +1,13 @@
 """The arguments that every simulated study takes."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from ....data.couples import Couples, check_couples
+from ....data.couples import Couples
 from ....data.errors import InputError, check_count, check_limit
 from ....data.header import name_key
 from ....models.couples import PairingRule
 from ....models.couples.market import Market
-from ....models.couples.screens import screens_of
+from ....models.couples.screens import names_read
 from ....models.priors import Prior
 from ....simulators.couples.study.example import example_couples
 from ....simulators.couples.study.population import Population
@@ -22,7 +19,6 @@ MOST_TRAITS = 200
 def sample_like(like: Couples | None) -> Couples:
     """The sample to resemble: the user's, or else a made-up one."""
     like = example_couples() if like is None else like
-    check_couples(like)
     if like.n_couples < FEWEST_COUPLES:
         raise InputError(
             f"There are {like.n_couples} couples, and simulating people like them takes at least "
@@ -34,21 +30,15 @@ def sample_like(like: Couples | None) -> Couples:
 
 def population_for(like: Couples, rules: Iterable[PairingRule]) -> Population:
     """People like the sample's, with the other columns that the rules' screens read."""
-    screens = [screen for rule in rules for screen, _ in screens_of(rule.screen)]
-    sources = [source for s in screens for source in getattr(s, "columns", {}).values()]
-    # A source may be arithmetic on several columns. One column too many does no harm.
+    keys = {name_key(name) for rule in rules for name in names_read(rule.screen)}
     columns = [] if like.women.table is None else map(str, like.women.table.columns)
-    read = [name for name in columns if any(name_key(name) in name_key(s) for s in sources)]
+    read = [name for name in columns if name_key(name) in keys]
     return Population.like(like, sorted(read))
 
 
-def checked_market(market: Any, default: Market, couples: int) -> Market:
+def checked_market(market: Market | None, default: Market, couples: int) -> Market:
     """The market, which must be able to hold a study of this many couples."""
     market = default if market is None else market
-    if not isinstance(market, Market):
-        raise InputError(
-            f"market must be Market.uncertain(), Market.paper() or Market(...), not {market!r}."
-        )
     size, markets = market.size, market.markets
     if not isinstance(size, Prior) and not isinstance(markets, Prior) and size * markets < couples:
         raise InputError(
@@ -58,9 +48,9 @@ def checked_market(market: Any, default: Market, couples: int) -> Market:
     return market
 
 
-def checked_sizes(couples: Any, least: int, most: int) -> list[int]:
+def checked_sizes(couples: int | Sequence[int], least: int, most: int) -> list[int]:
     """One sample size or several, in order."""
-    sizes: list[Any] = list(couples) if np.ndim(couples) == 1 else [couples]
+    sizes = list(couples) if isinstance(couples, Iterable) else [couples]
     if not sizes:
         raise InputError("couples is empty. Give at least one sample size.")
     for size in sizes:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from ....data.arguments import checked
 from ....data.couples import Couples, People, Questionnaire
 from ....data.errors import InputError, check_count, check_limit
-from ....models.couples import PairingRule, named_rules
+from ....models.couples import PairingRule, Rules, named_rules
 from ....models.couples.market import Market
 from ....simulators.couples import best_likely, runner
 from ....simulators.couples.study.population import Population, make_pool
@@ -24,11 +24,12 @@ MOST_SAMPLES = MOST_RUNS = 100_000
 SAMPLES_PER_POOL = 5
 
 
+@checked
 def proof_of_concept(
     like: Couples | None = None,
-    rules: Any = None,
+    rules: Rules = None,
     *,
-    couples: Sequence[int] = (50, 75, 100, 200, 300, 400, 500),
+    couples: int | Sequence[int] = (50, 75, 100, 200, 300, 400, 500),
     samples: int = 100,
     runs: int = 100,
     market: Market | None = None,

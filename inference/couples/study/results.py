@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ....data.arguments import checked
 from ....data.errors import check_choice
 from ....models.couples.market import Market
 from ....models.spec import Spec
@@ -132,13 +133,15 @@ class ProofOfConcept(Result):
         """The share of samples that the true rule wins, by true rule and number of couples."""
         return self.head_to_head(*self.scores["rule"].to_numpy().tolist())
 
+    @checked
     def head_to_head(self, *rules: str) -> pd.DataFrame:
         """As `summary`, among these rules alone. By default, it is the paper's Table 2."""
-        rules = rules or ("gale_shapley", "resource_allocation")
+        rules = tuple(dict.fromkeys(rules)) or ("gale_shapley", "resource_allocation")
         wins = self._wins(rules)
         table = pd.DataFrame([wins.sel(world=rule, rule=rule).to_series() for rule in rules])
         return table.set_axis(pd.Index(rules, name="true rule"))
 
+    @checked
     def confusion(self, couples: int) -> pd.DataFrame:
         """How often each rule (column) scores best, by the true rule (row), at one sample size."""
         check_choice("couples", couples, self.scores["couples"].to_numpy().tolist())

@@ -1,13 +1,12 @@
 """Simulated couples, as data."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from ....data.arguments import checked
 from ....data.couples import Couples
 from ....data.errors import check_count, check_limit
-from ....models.couples import ResourceAllocation, as_rule
+from ....models.couples import PairingRule, ResourceAllocation, RuleLike, as_rule
 from ....models.couples.market import Market
 from ....simulators.couples.study.example import as_couples, as_table, outcomes
 from ....simulators.couples.study.population import make_pool
@@ -20,8 +19,9 @@ MOST_COUPLES = 100_000
 SURVEY_MARKET = {"size": 60, "noise": 0.2, "chance": 0.1, "drift": 0.2, "halo": 0.15}
 
 
+@checked
 def simulate_couples(
-    rule: Any,
+    rule: RuleLike,
     *,
     like: Couples | None = None,
     couples: int | None = None,
@@ -46,6 +46,7 @@ def simulate_couples(
         return as_couples(_simulate(rule, like, count, market, run), like.questionnaire)
 
 
+@checked
 def simulate_survey(couples: int = 300, *, seed: int | None = None) -> pd.DataFrame:
     """A simulated survey of couples, with a row per person, for trying things out.
 
@@ -67,7 +68,9 @@ def simulate_survey(couples: int = 300, *, seed: int | None = None) -> pd.DataFr
     return table.assign(**outcomes(rows, run.rng(2)))
 
 
-def _simulate(rule: Any, like: Couples, count: int, market: Any, run: Run) -> np.ndarray:
+def _simulate(
+    rule: PairingRule, like: Couples, count: int, market: Market | None, run: Run
+) -> np.ndarray:
     check_count("couples", count, least=2)
     check_limit("couples in a simulated study", count, MOST_COUPLES)
     draws = Draws.of(rule, checked_market(market, Market.paper(), count), 1, 1, run)
