@@ -100,8 +100,8 @@ if __name__ == "__main__":
     assert (ended.stdout.split(), ended.stderr) == (["True", "True"], "")
 
 
-def test_two_processes_compile_at_once_from_a_read_only_installation(tmp_path):
-    package = tmp_path / "site" / "matechoice"
+def read_only_installation(folder):
+    package = folder / "site" / "matechoice"
     for layer in LAYERS:
         shutil.copytree(ROOT / layer, package / layer, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ROOT.glob("__init__.py*"):
@@ -109,6 +109,31 @@ def test_two_processes_compile_at_once_from_a_read_only_installation(tmp_path):
     # Permissions do not bind root, but no one can write into a cache folder that is a file.
     for folder in [package, *filter(Path.is_dir, list(package.rglob("*")))]:
         (folder / "__pycache__").touch()
+    return package
+
+
+def test_a_read_only_installation_and_home_need_no_settings(tmp_path, monkeypatch):
+    package = read_only_installation(tmp_path)
+    (tmp_path / "home").touch()
+    (tmp_path / "temporary").mkdir()
+    for name in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "PYTENSOR_FLAGS"):
+        monkeypatch.delenv(name, raising=False)
+    code = """
+import numpy as np, matechoice as mc
+table = {"couple": [1, 1, 2, 2], "sex": list("FMFM"), "ideal_a": range(4), "self_a": range(4)}
+couples = mc.Couples.from_long(table, couple="couple", sex="sex", scale=(0, 3))
+mc.pair_up(couples, mc.GaleShapley(), progress=False)
+mc.Prior("Normal", mu=0, sigma=1).distribution(), mc.plot
+print(mc.__file__)
+"""
+    places = {"HOME": tmp_path / "home", "TMPDIR": tmp_path / "temporary"}
+    ended = python(code, tmp_path, PYTHONPATH=package.parent, **places)
+    assert (ended.stdout.startswith(str(package)), ended.stderr) == (True, "")
+    assert not list((tmp_path / "temporary").glob("matechoice-*"))
+
+
+def test_two_processes_compile_at_once_from_a_read_only_installation(tmp_path):
+    package = read_only_installation(tmp_path)
     code = """
 import numpy as np, matechoice as mc
 ratings = np.random.default_rng(1).uniform(0, 10, (2, 20))
