@@ -56,11 +56,11 @@ class Market(Spec):
 
     size: float | Prior = 250
     markets: float | Prior = 100
-    noise: float | Prior = 0
-    chance: float | Prior = 0
-    drift: float | Prior = 0
-    halo: float | Prior = 0
-    concentration: float | Prior = 8
+    noise: float | Prior = 0.0
+    chance: float | Prior = 0.0
+    drift: float | Prior = 0.0
+    halo: float | Prior = 0.0
+    concentration: float | Prior = 8.0
 
     def __post_init__(self) -> None:
         for name, value in self.parts.items():

@@ -45,7 +45,7 @@ class PairingRule(Spec):
         screens_of(self.screen)
         for name, allowed in self._ranges.items():
             value = getattr(self, name)
-            if not isinstance(value, Prior) and (name, value) != ("noise", None):
+            if not isinstance(value, Prior) and not (name == "noise" and value is None):
                 object.__setattr__(self, name, allowed.checked(name, value))
 
     @property
