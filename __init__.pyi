@@ -5,6 +5,7 @@ from .data.matching import MatingTrials as MatingTrials
 from .data.screening import ChoiceLog as ChoiceLog
 from .diagnostics.checks import check as check
 from .diagnostics.compare import compare as compare
+from .diagnostics.effects import effects as effects
 from .diagnostics.plot import plot as plot
 from .diagnostics.report import report as report
 from .inference.couples import compare_rules as compare_rules

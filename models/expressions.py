@@ -113,10 +113,12 @@ class Evaluator:
     Attributes:
         table: The rows.
         moments: The mean and SD behind each `center` and `scale`, filled in when first needed.
+        given: Values that stand in for an expression, by its `quoted` text.
     """
 
     table: Table
     moments: dict[str, tuple[float, float]] = field(default_factory=dict)
+    given: dict[str, np.ndarray] = field(default_factory=dict)
 
     def numbers(self, node: ast.expr) -> np.ndarray:
         """The expression's value in each row, which must be finite."""
@@ -135,6 +137,8 @@ class Evaluator:
         return values
 
     def _value(self, node: ast.expr) -> Any:
+        if self.given and quoted(node) in self.given:
+            return self.given[quoted(node)]
         match node:
             case ast.Name(id=name):
                 return self.table.numbers(name)

@@ -6,10 +6,9 @@ import numpy as np
 
 from ...data.errors import listed
 from ...inference.results import Estimate, Fit
-from ...inference.screening.posterior import NOT_LOCATED
 from ...inference.screening.predictions import membership
 from ...inference.screening.search import one_class_height
-from ...inference.screening.values import Result, identified, problem_of
+from ...inference.screening.values import Result, identified, label, problem_of
 from ...models.screening.likelihood import Problem
 from ...models.screening.priors import flat_priors
 from ..checks import Check, convergence_checks, predictive_checks
@@ -27,7 +26,10 @@ def checks(result: Result, seed: int) -> list[Check]:
     if isinstance(result, Fit):
         found += convergence_checks(result, identified(problem, result.draws))
     else:
-        loose = [name for name, why in result.unidentified.items() if why != NOT_LOCATED]
+        # A knot with no place is no fault: the curve is straight there.
+        knots = np.array(problem.layout.names)[problem.layout.kinds == "knot"].tolist()
+        harmless = {label(problem, name, k) for name in knots for k in range(problem.classes)}
+        loose = [name for name in result.unidentified if name not in harmless]
         advice = f"{listed(loose, most=4)}: {result.unidentified[loose[0]]}" if loose else ""
         found.append(Check("parameters with no finite estimate", len(loose), not loose, advice))
     if problem.classes > 1 and getattr(result, "kind", None) != "prior":

@@ -1,5 +1,6 @@
 """Figures of screening rules."""
 
+from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -7,11 +8,10 @@ import numpy as np
 from scipy.special import log_expit
 
 from ...inference.results import Estimate
+from ...inference.screening.attributes import Curve, curves_of
 from ...inference.screening.predictions import membership
 from ...inference.screening.shapes import SCREEN, curve_values, effect_bands, pooled_draws
 from ...inference.screening.values import Result, problem_of
-from ...models.screening.attributes import Attribute
-from ...models.screening.layout import Layout
 from ..parts import Plot
 from .predictive import replication
 
@@ -26,14 +26,15 @@ NO_BAND = " A curve with a knot that is not located has no band: sample gives on
 def plots(result: Result) -> dict[str, Plot]:
     """The figures of a result, by kind."""
     problem, found = problem_of(result), {}
-    attributes = problem.layout.attributes
-    numeric = [a for a in attributes if not a.is_category][:MOST_CURVES]
+    curves = curves_of(result)
+    numeric = [curve for curve in curves if not curve.attribute.is_category][:MOST_CURVES]
     if numeric:
         found["curves"] = Plot(
             "How each attribute changes the chance of passing",
-            "The chance of passing, as a multiple of that at the dotted reference value, with "
-            "other attributes at their means. Bands are 95% intervals. A cliff beside a plateau is "
-            "a deal breaker. The rarest 1% of values at each end is not shown."
+            "The chance of passing, as a multiple of that at the dotted reference value, for an "
+            "option that is otherwise average. A curve sums all the terms that its attribute is "
+            "in. Bands are 95% intervals. A cliff beside a plateau is a deal breaker. "
+            "The rarest 1% of values at each end is not shown."
             + NO_BAND
             * isinstance(result, Estimate),
             partial(_curves, result, numeric, True),
@@ -43,10 +44,11 @@ def plots(result: Result) -> dict[str, Plot]:
             f"A drop of {SCREEN:g} makes the odds of passing 20 times smaller.",
             partial(_curves, result, numeric, False),
         )
-    if any(attribute.is_category for attribute in attributes):
+    if any(curve.attribute.is_category for curve in curves):
         found["categories"] = Plot(
             "The effect of each category",
-            "Log odds of passing against the reference level, with 95% intervals.",
+            "Log odds of passing against the reference level, averaged over the other columns' "
+            "values, with 95% intervals.",
             partial(_categories, result),
         )
     if getattr(result, "kind", None) != "prior":
@@ -71,19 +73,20 @@ def plots(result: Result) -> dict[str, Plot]:
     return found
 
 
-def _curves(result: Result, attributes: list[Attribute], as_ratio: bool) -> "Figure":
+def _curves(result: Result, curves: list[Curve], as_ratio: bool) -> "Figure":
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
     from ..figures import GREY, line_style, panels, shared_legend, wrapped
 
     problem, user = problem_of(result), pooled_draws(result, 1000)
-    columns = max(sum(a.stage == s for a in attributes) for s in range(len(problem.model.stages)))
-    figure, axes = panels(len(attributes), columns=max(2, min(columns, 3)))
-    for panel, attribute in zip(axes, attributes, strict=True):
+    columns = max(Counter(curve.stage for curve in curves).values())
+    figure, axes = panels(len(curves), columns=max(2, min(columns, 3)))
+    for panel, curve in zip(axes, curves, strict=True):
+        attribute = curve.attribute
         values = curve_values(attribute)
-        bands = effect_bands(result, attribute, values, user, 0.95)
+        bands = effect_bands(result, curve, values, user, 0.95)
         if as_ratio:
-            base = _reference_logit(problem.layout, attribute, user)[:, None]
+            base = np.median(curve.level(user), axis=0)[:, None]
             bands = np.exp(log_expit(base + bands.clip(-50)) - log_expit(base))
             panel.set_yscale("log")
         for k, (lower, effect, upper) in enumerate(bands.swapaxes(0, 1)):
@@ -110,25 +113,14 @@ def _curves(result: Result, attributes: list[Attribute], as_ratio: bool) -> "Fig
     return figure
 
 
-def _reference_logit(layout: Layout, attribute: Attribute, user: np.ndarray) -> np.ndarray:
-    """Each class's logit at the attribute's reference value, with other terms at their means."""
-    average = layout.from_user(user)[..., layout.blocks[attribute.stage + 1, 0]]
-    if attribute.term.knots:
-        mean = layout.table["mean"].to_numpy()[attribute.slopes[:1]]
-        return np.median(average - layout.effect(attribute, mean, user)[..., 0], axis=0)
-    return np.median(
-        average - layout.effect(attribute, attribute.grid, user) @ attribute.mass, axis=0
-    )
-
-
 def _categories(result: Result) -> "Figure":
     from ..figures import GREY, line_style, panels, shared_legend, wrapped
 
     problem, user = problem_of(result), pooled_draws(result, 1000)
     stages: dict[int, list[tuple[str, np.ndarray]]] = {}
-    for attribute in problem.layout.attributes:
-        if attribute.is_category:
-            bands = effect_bands(result, attribute, attribute.grid, user, 0.95)
+    for curve in curves_of(result):
+        if (attribute := curve.attribute).is_category:
+            bands = effect_bands(result, curve, attribute.grid, user, 0.95)
             for n in np.flatnonzero(attribute.grid != attribute.reference):
                 stages.setdefault(attribute.stage, []).append((attribute.level(n), bands[..., n]))
     most = min(max(map(len, stages.values())), MOST_LEVELS)

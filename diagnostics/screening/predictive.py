@@ -9,9 +9,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...data.screening import ChoiceLog
+from ...data.table import Table
+from ...inference.screening.attributes import FittedStage, stages_of
 from ...inference.screening.predictions import replicate
 from ...inference.screening.values import Result, draws_of, problem_of, some_choosers, thetas
 from ...inference.settings import Run
+from ...models.expressions import Evaluator, source
 from ...models.screening.likelihood import Likelihood, Problem
 from ..checks import Statistic
 
@@ -36,7 +39,8 @@ class Replication:
 class Stage:
     """Measures how far one stage's decisions lie from their chances."""
 
-    def __init__(self, problem: Problem, log: ChoiceLog, s: int) -> None:
+    def __init__(self, problem: Problem, log: ChoiceLog, stage: FittedStage) -> None:
+        s = stage.position
         self.model, self.name = problem.model, problem.model.outcomes[s]
         self.rows = rows = problem.choices.stages[s]
         self.starts = np.flatnonzero(np.diff(rows.chooser, prepend=-1))
@@ -44,13 +48,14 @@ class Stage:
         self.is_repeated = len(self.starts) > 1 and log.chooser is not None and self.sizes.max() > 1
         self.bins, centred = {}, []
         frame, counts = log.frame.iloc[rows.rows], np.diff(self.starts, append=len(rows.rows))
-        for attribute in problem.layout.attributes:
+        evaluator = Evaluator(Table(frame), stage.predictor.design.moments)
+        for curve in stage.curves:
             # Each level of a category has its own coefficient, so its rate is always matched.
-            if attribute.stage != s or attribute.is_category:
+            if (attribute := curve.attribute).is_category:
                 continue
-            x = problem.layout.designs[s + 1].attribute(attribute.term, frame)
+            x = evaluator.numbers(curve.variable.node)
             edges = attribute.quantile(np.array([0.02, *np.arange(1, BINS) / BINS, 0.98]))
-            self.bins[attribute] = np.searchsorted(edges, x)
+            self.bins[curve.variable] = np.searchsorted(edges, x)
             x = np.clip(x, *attribute.span) / np.ptp(attribute.span) * 4
             centred.append(x - np.repeat(self._by_chooser(x * rows.trials) / self.sizes, counts))
         self.centred = np.reshape(centred, (len(centred), len(rows.rows)))
@@ -84,16 +89,12 @@ class Stage:
         if self.model.classes > 1:
             advice = f"A class passes options at {name} unlike its choosers. Check the priors=."
             yield f"{name}: pass rates by class", advice, "upper", *by_cell(classes)
-        for attribute, bins in self.bins.items():
-            more = f"spline({attribute.name}, knots={attribute.term.knots + 1})"
-            advice = f"The curve of {attribute.name} misses the data at {name}. Try "
-            advice += f"{more if attribute.term.knots else f'spline({attribute.name})'}."
-            yield (
-                f"{name}: by {attribute.name}",
-                advice,
-                "upper",
-                *by_cell(classes * 2 * BINS + bins),
-            )
+        for variable, bins in self.bins.items():
+            knots = max(term.knots for term in variable.terms)
+            more = f"spline({source(variable.node)}{f', knots={knots + 1}' if knots else ''})"
+            advice = f"The curve of {variable.name} misses the data at {name}. Try {more}."
+            cells = classes * 2 * BINS + bins
+            yield f"{name}: by {variable.name}", advice, "upper", *by_cell(cells)
         advice = f"Predicted chances at {name} are off. A spline or an interaction may be missing."
         yield f"{name}: calibration", advice, "upper", *by_cell(np.searchsorted(EDGES, chance))
         if self.is_repeated and not self.model.chooser_intercepts:
@@ -125,7 +126,9 @@ def replication(result: Result, seed: int) -> Replication:
 def _replicate(result: Result, rng: np.random.Generator) -> Replication:
     problem, log = some_choosers(problem_of(result), result.data, MOST_ROWS, rng)
     stages = {
-        s: Stage(problem, log, s) for s, rows in enumerate(problem.choices.stages) if len(rows.rows)
+        s: Stage(problem, log, stage)
+        for s, stage in enumerate(stages_of(result))
+        if len(problem.choices.stages[s].rows)
     }
     draws, likelihood = (
         thetas(problem, draws_of(result), REPLICATES),

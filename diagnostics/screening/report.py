@@ -5,6 +5,7 @@ import pandas as pd
 
 from ...data.errors import listed
 from ...inference.results import Estimate, Fit
+from ...inference.screening.marginal import effects
 from ...inference.screening.predictions import class_profiles, membership
 from ...inference.screening.shapes import curves, deal_breakers
 from ...inference.screening.values import Result, draws_of, problem_of
@@ -73,6 +74,15 @@ def sections(result: Result) -> list[Section]:
             "category is listed if it may be a screen."
         )
         found.append(Section("Deal breakers", text, table.reset_index(drop=True)))
+    is_changed = isinstance(result, Fit) and result.is_changed
+    if kind != "prior" and not is_changed and len(table := effects(result, 0.95)):
+        text = (
+            "The change in the chance of passing a stage, with its 95% interval: for one unit of a "
+            "number, or for a level in place of the reference. It sums all the terms that a column "
+            "is in, and is averaged over the rows that reached the stage and over kinds of "
+            "chooser. A curve that rises and then falls can average to nothing."
+        )
+        found.append(Section("Average effects", text, table))
     if result.model.classes > 1 and kind != "prior":
         profiles = class_profiles(result, result.model.predictors.columns)
         first, members = problem_of(result).choices.stages, membership(result).to_numpy()
@@ -85,7 +95,7 @@ def sections(result: Result) -> list[Section]:
     text = (
         "Coefficients are in logits per unit of the attribute. A spline's slopes are those of its "
         "segments from left to right, not changes of slope. A number in brackets at the end of a "
-        "name is the class."
+        "name is the class. Within an interaction, a coefficient holds where the other column is 0."
     )
     return [*found, Section("Parameters", text, result.summary())]
 

@@ -1,5 +1,6 @@
 """What a result says about choosers: their scores, their classes and their next decisions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ...data.errors import InputError
+from ...data.arguments import checked
+from ...data.errors import InputError, suggest
 from ...data.header import name_key
 from ...data.screening import ChoiceLog
 from ...data.table import Table, as_positions, dropped_rows
@@ -58,6 +60,7 @@ def membership(result: Result) -> pd.DataFrame:
     return pd.DataFrame(_memberships[result].copy(), index=problem.choices.ids, columns=classes)
 
 
+@checked
 def class_profiles(result: Result, columns: str | Sequence[str]) -> pd.DataFrame:
     """Describe each latent class by the choosers in it.
 
@@ -67,14 +70,20 @@ def class_profiles(result: Result, columns: str | Sequence[str]) -> pd.DataFrame
 
     Returns:
         A row per class: its `share` of the choosers, and each column's mean, with choosers weighted
-        by their membership. A text column gives the share of each of its labels.
+        by their membership. A text column gives the share of each of its labels. The mean of a
+        column called `share` is headed `mean share`.
     """
     members, table = membership(result), Table(result.data.frame)
     first = problem_of(result).choices.stages[0]
     profiles = {"share": members.to_numpy().mean(axis=0)}
     for name in [columns] if isinstance(columns, str) else columns:
+        if name_key(name) not in map(name_key, table.frame.columns):
+            raise InputError(
+                f"There is no column {name!r}. {suggest(name, table.frame.columns)} A saved result "
+                f"holds only the columns that it uses, and others with save(path, keep=[{name!r}])."
+            )
         if table.share_numeric(name) >= 0.5:
-            values = {name: table.numbers(name)}
+            values = {f"mean {name}" if name == "share" else name: table.numbers(name)}
         else:
             labels = pd.Series(table.labels(name))
             levels = sorted(labels.dropna().unique())
@@ -104,8 +113,9 @@ def predict(result: Result, data: Any) -> pd.DataFrame:
         used = used & ~formula.missing(log.frame) & ~model.predictors.missing(log.frame)
         stages.append(Decisions(outcome, used, ~used, ones, ones))
     new = Problem(model, pack(model, log, fitted.layout, stages, dropped_rows()))
-    known = fitted.choices.ids.map(str).get_indexer(new.choices.ids.map(str))
-    known = known if log.chooser else np.full(len(known), -1)
+    known = np.full(len(new.choices.ids), -1)
+    if log.chooser and result.data.chooser and (fitted.classes > 1 or fitted.n_sds):
+        known = _recognise(fitted.choices.ids, new.choices.ids)
     likelihood, tiles = Likelihood(fitted, exact=False), new.choices.quick_tiles
     draws = thetas(
         fitted, draws_of(result), np.clip(AVERAGING_WORK / 4 / (new.work + fitted.work), 25, 1000)
@@ -168,6 +178,26 @@ def replicate(
         else:
             passes.append((rng.random(len(chance)) < chance).astype(float))
     return own, chances, passes
+
+
+def _recognise(fitted: pd.Index, new: pd.Index) -> np.ndarray:
+    """Each id's position among the fitted ones, or -1 for a new chooser."""
+    ours, theirs = fitted.map(str), new.map(str)
+    known = ours.get_indexer(theirs)
+    absent = {_loosely(name): name for name in ours.difference(theirs)}
+    for name in theirs[known < 0]:
+        if (twin := absent.get(_loosely(name))) is not None:
+            raise InputError(
+                f"The chooser {name!r} is not in the fit, but {twin!r} is. If they are one, spell "
+                "the ids alike: read the file with ChoiceLog.from_table, which keeps leading "
+                "zeros. To predict for new choosers, give other ids, or leave out that column."
+            )
+    return known
+
+
+def _loosely(name: str) -> str:
+    """An id without what spreadsheets and readers change: case, leading zeros and a final .0."""
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", re.sub(r"[.,]0+$", "", name.casefold()))
 
 
 def _intercepts(

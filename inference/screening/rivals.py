@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.arguments import checked
 from ...data.errors import InputError
 from ...data.screening import ChoiceLog
 from ...data.table import Table
@@ -27,6 +28,7 @@ PARALLEL_ROWS = 50_000
 MOST_CLASSES_TRIED = 8
 
 
+@checked
 def compare_screenings(
     model: Screening,
     log: ChoiceLog,
@@ -55,8 +57,6 @@ def compare_screenings(
         (knots included), `bic`, `smallest_share` and `starts_agreeing`. With a holdout, also its
         log-likelihood `elpd`, the gap `elpd_diff` from the best, and that gap's error `diff_se`.
     """
-    if not isinstance(model, Screening) or not isinstance(log, ChoiceLog):
-        raise InputError("compare_screenings takes a Screening model and a ChoiceLog.")
     run, held = Run.of(seed, cores, progress), holdout
     if holdout is not None and not isinstance(holdout, ChoiceLog):
         log, held = log.split(holdout, seed=run.seed)
@@ -77,6 +77,7 @@ def compare_screenings(
     return table.sort_values("bic", kind="stable")
 
 
+@checked
 def single_stage_rivals(
     model: Screening, log: ChoiceLog, *, seed: int | None = 0, progress: bool = True
 ) -> dict[str, Estimate]:

@@ -1,15 +1,18 @@
 """Each attribute's curve, and the kind of rule that it is."""
 
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
+from ...data.arguments import checked
 from ...data.errors import InputError, check_share
 from ...models.screening.attributes import Attribute
 from ...models.screening.likelihood import Problem
 from ..profiles import z_score
 from ..results import Estimate, Fit
+from .attributes import Curve, curves_of
 from .predictions import membership
 from .values import Result, draws_of, label, problem_of, user_draws
 
@@ -17,12 +20,19 @@ KINDS = ("deal maker", "deal breaker", "nonlinear", "linear")
 # In logits: a screen's change (odds of 20 to 1), the error of a well-measured stretch, and the
 # distance from a straight line at which a curve is nonlinear.
 SCREEN, WELL_MEASURED, BENT = 3.0, 0.25, 0.5
+# As for `a` in `log(a - b) + a`: at some of its values, some rows have no logit.
+NO_CURVE = "undefined"
 POINTS = 51
 MOST_DRAWS = 1000
 
 
+@checked
 def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
     """The effect of each numeric attribute, by class and stage, over the central 98% of its values.
+
+    An attribute is a column, with all the terms that it is in, averaged over the other columns'
+    values in the fitted rows. An expression such as `I(age_o - age)` is an attribute too, in place
+    of any column that appears nowhere else.
 
     Args:
         result: A fit or an estimate of a `Screening` model.
@@ -37,11 +47,12 @@ def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
     check_share("level", level)
     problem, tables = problem_of(result), []
     user = pooled_draws(result, 4000)
-    for attribute in problem.layout.attributes:
+    for curve in curves_of(result):
+        attribute = curve.attribute
         if attribute.is_category:
             continue
         values = curve_values(attribute)
-        bands = effect_bands(result, attribute, values, user, level)
+        bands = effect_bands(result, curve, values, user, level)
         for k in range(problem.classes):
             columns = dict(zip(("lower", "effect", "upper"), bands[:, k], strict=True))
             tables.append(pd.DataFrame(_where(problem, attribute, k) | {"value": values} | columns))
@@ -50,13 +61,14 @@ def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
     return table.loc[:, headings].sort_values("latent_class", kind="stable", ignore_index=True)
 
 
-def deal_breakers(fit: Fit) -> pd.DataFrame:
+@checked
+def deal_breakers(fit: Annotated[Result, "a fit of Screening, from sample"]) -> pd.DataFrame:
     """Say which kind of rule each class applies to each attribute at each stage.
 
-    A curve is judged over the central 98% of the values that its class met. It is a screen when one
-    stretch changes by 3 logits while another, a fifth of the range wide and well measured, is at
-    most a third as steep or runs the other way. A level of a category is one when it lies 3 logits
-    from the average of the others.
+    Each of the `curves` is judged over the central 98% of the values that its class met. It is a
+    screen when one stretch changes by 3 logits while another, a fifth of the range wide and well
+    measured, is at most a third as steep or runs the other way. A level of a category is one when
+    it lies 3 logits from the average of the others, at the real values of the other columns.
 
     Returns:
         `latent_class`, `stage` and `attribute`; the most probable `kind` (deal breaker, deal maker,
@@ -69,10 +81,14 @@ def deal_breakers(fit: Fit) -> pd.DataFrame:
     if not isinstance(fit, Fit):
         raise InputError("deal_breakers needs a posterior: use sample, not mle.")
     user = pooled_draws(fit, MOST_DRAWS)
-    for attribute in problem.layout.attributes:
-        for k, seen in enumerate(_as_seen(fit, attribute)):
+    for curve in curves_of(fit):
+        attribute = curve.attribute
+        for k, seen in enumerate(_as_seen(fit, curve)):
             values = seen.grid if seen.is_category else np.linspace(*seen.span, POINTS)
-            effects = problem.layout.effect(attribute, values, user[:, k])
+            effects = curve.effect(values, user[:, k])
+            if np.isnan(effects).any():
+                rows.append(_where(problem, attribute, k) | {"kind": NO_CURVE})
+                continue
             found = (
                 _levels(attribute, effects) if seen.is_category else [_curve(seen, values, effects)]
             )
@@ -97,27 +113,29 @@ def curve_values(attribute: Attribute) -> np.ndarray:
 
 
 def effect_bands(
-    result: Result, attribute: Attribute, values: np.ndarray, user: np.ndarray, level: float
+    result: Result, curve: Curve, values: np.ndarray, user: np.ndarray, level: float
 ) -> np.ndarray:
     """The lower limit, the effect and the upper limit, each [class, value]."""
     problem = problem_of(result)
     layout = problem.layout
-    effects = layout.effect(attribute, values, user)
+    effects = curve.effect(values, user)
     if not isinstance(result, Estimate):
         return np.quantile(effects, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
-    own = np.append(attribute.slopes, attribute.knots)
+    own = curve.stage.parameters(curve.variable)
     steps = 1e-6 * layout.units[1][own]
     nudged = user + (np.eye(layout.width)[own] * steps[:, None])[:, None]
-    slopes = (layout.effect(attribute, values, nudged) - effects) / steps[:, None, None]
+    slopes = (curve.effect(values, nudged) - effects) / steps[:, None, None]
     covariance = result.details["covariance"][:, own[:, None], own]
     errors = np.sqrt(np.einsum("ikv,kij,jkv->kv", slopes, covariance, slopes).clip(0))
     bands = effects + z_score(level) * errors * np.array([-1, 0, 1])[:, None, None]
     for k in range(problem.classes):
-        # Such a knot was put where noise bends the curve most. Held there, 95% bands cover 75%.
-        if any(label(problem, layout.names[j], k) in result.unidentified for j in attribute.knots):
-            bands[::2, k] = np.nan
-        for n, j in enumerate(attribute.slopes):
-            if label(problem, layout.names[j], k) in result.unidentified:
+        for n, j in enumerate(own):
+            if label(problem, layout.names[j], k) not in result.unidentified:
+                continue
+            if layout.kinds[j] == "knot":
+                # It was put where noise bends the curve most. Held there, 95% bands cover 75%.
+                bands[::2, k] = np.nan
+            else:
                 bands[:, k, np.abs(slopes[n, k]) * layout.units[1][j] > 1e-6] = np.nan
     return bands
 
@@ -145,24 +163,18 @@ def classify(curves: np.ndarray, mass: np.ndarray) -> np.ndarray:
     return np.select([is_maker, gentle.any(axis=1), is_bent], [0, 1, 2], 3)
 
 
-def _as_seen(fit: Fit, attribute: Attribute) -> list[Attribute]:
+def _as_seen(fit: Fit, curve: Curve) -> list[Attribute]:
     """An attribute with the values that each class met.
 
     A class that screened some values out at one stage never meets them at the next. There its
     curve is only the prior's, which must not pass for a screen.
     """
-    problem = problem_of(fit)
+    problem, stage, attribute = problem_of(fit), curve.stage, curve.attribute
     if problem.classes == 1 or attribute.is_category or fit.kind == "prior":
         return [attribute] * problem.classes
-    rows, design = (
-        problem.choices.stages[attribute.stage],
-        problem.layout.designs[attribute.stage + 1],
-    )
-    points = np.searchsorted(
-        attribute.grid, design.attribute(attribute.term, fit.data.frame.iloc[rows.rows])
-    )
+    points = np.searchsorted(attribute.grid, curve.variable.values)
     masses = [
-        np.bincount(points, own[rows.chooser] * rows.trials, len(attribute.grid))
+        np.bincount(points, own[stage.chooser] * stage.weights, len(attribute.grid))
         + 1e-9 * attribute.mass
         for own in membership(fit).to_numpy().T
     ]

@@ -278,7 +278,7 @@ def test_each_kind_of_result_is_saved_and_reported(fit, estimate, log, tmp_path)
         assert words in mc.report(loaded, tmp_path / "report.html", progress=False).read_text()
 
 
-@pytest.mark.parametrize("terms", ["1", "z + kind", "x:w"])
+@pytest.mark.parametrize("terms", ["1", "z + kind", "z:kind + z"])
 def test_a_model_with_no_curve_is_reported(picky, tmp_path, terms):
     model = Screening(f"yes ~ {terms}")
     results = {"fit": mc.sample(model, picky.data, **SHORT | {"draws": 20, "tune": 20})}
