@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+INSTALL ?= $(BIN)/python -m pip install --quiet --no-compile
 
 # Bytecode is written on first import, which is quicker than compiling every installed file.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,5 +30,5 @@ $(BIN)/python:
 
 # Installs the package with one of its extras.
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
+	$(INSTALL) --editable ".[$*]"
 	touch $@

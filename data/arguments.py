@@ -148,6 +148,8 @@ def _shown(value: object) -> str:
 
 
 def _with_article(name: str) -> str:
+    if name.endswith("s"):
+        return name
     return f"{'an' if name[0].lower() in 'aeiou' else 'a'} {name}"
 
 
@@ -160,8 +162,10 @@ def _remedy(value: object, wanted: Any) -> str:
         return nearest if nearest.endswith("?") else ""
     classes = [kind for kind in kinds if isinstance(kind, type)]
     ours = tuple(kind for kind in classes if kind.__module__.startswith("matechoice."))
-    if isinstance(value, type) and issubclass(value, ours):
-        return f"Write {value.__name__}(...), with its parentheses."
+    items = value.values() if isinstance(value, dict) else value if type(value) is list else [value]
+    for item in items:
+        if isinstance(item, type) and issubclass(item, ours):
+            return f"Write {item.__name__}(...), with its parentheses."
     readers = [
         f"{kind.__name__}.{reader}"
         for kind in ours

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from ...data.arguments import check_type, checked
-from ...data.errors import check_choice
+from ...data.arguments import check_type, checked, fits
+from ...data.errors import InputError, check_choice
 from ..priors import Prior
 from ..spec import Spec
 from .integration import IntegrationLike, check_integration
@@ -110,12 +110,13 @@ class Rule(PairingRule):
     function: Callable[..., Any]
     parameters: Mapping[str, Any]
 
-    @checked
     def __init__(self, function: Callable[..., Any], **parameters: Any) -> None:
         for name in ("integration", "screen", "noise", "version"):
             object.__setattr__(self, name, parameters.pop(name, getattr(PairingRule, name)))
         object.__setattr__(self, "function", function)
         object.__setattr__(self, "parameters", parameters)
+        if not fits(function, Callable):
+            raise InputError(f"Rule takes a function, not {function!r}.")
         self.__post_init__()
 
     @property
