@@ -13,7 +13,7 @@ import pytest
 import matechoice as mc
 from matechoice.inference import progress
 
-from .results import FOLDER, LABELS, in_order
+from .results import FOLDER, LABELS, SHORT, in_order
 
 ROOT = Path(mc.__file__).parent
 MANUAL = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("docs/**/*.md"))
@@ -88,6 +88,7 @@ def special(name):
         "MatedPairs.from_arrays": lambda: {"female": table["a"], "male": table["b"]},
         "Couples.from_long": lambda: {"table": survey()},
         "Couples.from_wide": lambda: {"table": wide()},
+        "Fit.from_pymc": built,
         "ChoiceLog.complete": lambda: {"models": saved("screening_fit").model},
         "Estimate.interval": lambda: {"name": "female_sd"},
         "Estimate.profile": lambda: {"name": "female_sd"},
@@ -101,6 +102,15 @@ def special(name):
 def estimate(**fixed):
     pairs = mc.simulate_pairs(alpha=0.5, pairs=30, singles=30, seed=1)
     return mc.mle(mc.Matching(**fixed), pairs, progress=False)
+
+
+def built():
+    fit = mc.sample(mc.Matching(), estimate().data, **SHORT)
+    return {
+        "pymc_model": mc.build(fit.model, fit.data),
+        "idata": fit.idata,
+        "like": (fit.model, fit.data),
+    }
 
 
 OWNERS = {
@@ -170,8 +180,8 @@ def test_an_argument_of_the_wrong_type_is_named(name, monkeypatch, tmp_path):
         function = getattr(OWNERS[owner](), method)
     named = inspect.signature(function).parameters.values()
     named = [p for p in named if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    values = usual(name) | special(name)
-    valid = {p.name: values[p.name] for p in named if p.default is p.empty} | special(name)
+    own = special(name)
+    valid = {p.name: (usual(name) | own)[p.name] for p in named if p.default is p.empty} | own
     # Every long job opens a progress bar, whether or not it is shown.
     monkeypatch.setattr(progress, "_showing", SimpleNamespace(acquire=no_work))
     try:  # noqa: SIM105
