@@ -66,11 +66,13 @@ def pairs(
     cores: options.Cores = None,
     report: options.Report = None,
     save: options.Save = None,
+    keep: options.Keep = None,
     json: options.Json = False,
     progress: options.Progress = True,
 ) -> None:
     """Estimate mate preference from pairs or trials, and compare it with its rivals."""
     from ..data.matching import MatedPairs, MatingTrials
+    from ..inference.columns import check_kept
     from ..inference.matching.hypotheses import random_mating
     from ..inference.matching.rivals import usual_rivals
     from ..inference.progress import progress_bar
@@ -79,7 +81,7 @@ def pairs(
     from ..models.matching import Matching
     from .output import Output
 
-    output = Output.checked([table, pairs], report, save, json, progress)
+    output = Output.checked([table, pairs], report, save, json, progress, keep)
     model = Matching(delta=delta, pooling=pooling, classes=1 if classes is None else classes)
     run = Run.of(seed, cores, progress)
     settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains}
@@ -103,6 +105,7 @@ def pairs(
         data = _read(MatedPairs.from_wide, [table], given, "A table with a row for each pair")
     else:
         data = _read(MatedPairs.from_long, [table], given, "A table with a row for each individual")
+    check_kept(data, output.keep)
     models = (
         usual_rivals(model, data, run)
         if rivals

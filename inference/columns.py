@@ -27,7 +27,7 @@ def with_columns_used(result: Any, keep: Sequence[str] = ()) -> Any:
     """A copy of a result whose data have only the columns that it uses, and those in `keep`."""
     data = getattr(result, "data", None)
     check_kept(data, keep)
-    if not _columns(data):
+    if not hasattr(data, "keeping"):
         return result
     return _with_data(result, result.data.keeping([*columns_used(result, data), *keep]))
 

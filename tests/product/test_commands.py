@@ -78,6 +78,7 @@ def contents(folder):
         (f"{PAIRS} --draws 2", "draws"),
         (f"{PAIRS} --draws 2400000", "Lower --draws"),
         (f"{PAIRS} --target-accept 95", "target_accept"),
+        (f"{PAIRS} --keep nosuch --save new", "nosuch"),
         (f"{PAIRS} --classes 0", "classes"),
         (f"{SCREENING} --classes 0", "classes"),
         (f"{SCREENING} --chains 0", "chains"),
