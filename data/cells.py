@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
+
+# Its functions are made on import, so type checkers do not see them.
+pc: Any = pyarrow.compute
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "-", "–", "—"])
 # These may be a category ("religion: none"), but among numbers they can only mean "no value".
@@ -17,35 +21,89 @@ FEMALE = frozenset(["f", "female", "females", "w", "woman", "women", "♀"])
 MALE = frozenset(["m", "male", "males", "man", "men", "♂"])
 YES = frozenset(["yes", "y", "true", "t"])
 NO = frozenset(["no", "n", "false", "f"])
+TRUTHS = {"false": 0.0, "true": 1.0}
 
-SUMMARY = re.compile(r"((grand )?totals?|sums?|means?|averages?|avg|medians?)[.:]?", re.IGNORECASE)
+# Past this, a float no longer holds every whole number.
+LARGEST_EXACT = 2**53
+UNCALCULATED = "#UNCALCULATED!"
+MIDNIGHT = " 00:00:00"
+
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?"
+ISO_DATE = re.compile(rf"\d{{4}}([-/])\d\d\1\d\d([ T]{_TIME} ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?")
+_MONTH = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_DAYS = (
+    r"\d{1,4}[-/]\d\d?[-/]\d{1,4}",
+    r"\d\d?\.\d\d?\.(\d\d){1,2}",
+    rf"\d\d?[- ]?{_MONTH}[- ]?(\d\d){{1,2}}",
+    rf"{_MONTH}\.? \d\d?, \d{{4}}",
+)
+DATE = re.compile(rf"({'|'.join(_DAYS)})([ T,]+{_TIME}.{{0,7}})?")
+_AMOUNT = r"[-−+]?\d[\d.,' ]*"
+_UNITS = "%|[$€£¥₹]|°[CF]?|[mck]?m|[mk]?g|lbs?|in|ft|yrs?|years?|days?|h|min|s"
+# Text that stands for a quantity, though it is no plain number.
+QUANTITY = re.compile(rf"[-−(]?[$€£¥₹] ?{_AMOUNT}\)?|{_AMOUNT}({_UNITS})|{DATE.pattern}|{_TIME}")
 
 
 def spelling(value: Any) -> str | None:
     """A cell as tidy text, or None where it is empty. The number 3.0 is "3"."""
-    if value is None or pd.isna(value):
-        return None
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
+    if not isinstance(value, str):
+        if value is None or pd.isna(value):
+            return None
+        if isinstance(value, float | np.floating) and float(value).is_integer():
+            return str(int(value))
+        if isinstance(value, datetime):
+            return str(value).removesuffix(MIDNIGHT)
     text = " ".join(unicodedata.normalize("NFC", str(value)).split())
     return None if text.casefold() in MISSING else text
 
 
-def merge_case(spellings: Iterable[str | None], counts: Iterable[int]) -> list[str | None]:
-    """Replace labels that differ only in letter case by their commonest spelling."""
-    spellings = list(spellings)
-    totals = Counter[str]()
-    for text, count in zip(spellings, counts, strict=True):
-        if text is not None:
-            totals[text] += count
-    commonest = {case_key(text): text for text in sorted(totals, key=lambda t: (totals[t], t))}
-    return [None if text is None else commonest[case_key(text)] for text in spellings]
+def without_zeros(text: str) -> str:
+    """Text in which "1.0" is "1"."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
 def case_key(text: str) -> str:
     """What two spellings of one label have in common."""
-    # In a genotype (AA, Aa, aaBb) the case is the meaning.
-    return text if re.fullmatch(r"(([a-z])/?\2)+", text.casefold()) else text.casefold()
+    return text if is_genotype(text) else text.casefold()
+
+
+def is_genotype(text: str) -> bool:
+    """Whether a label is such as AA, Aa or aaBb, in which the case is the meaning."""
+    return re.fullmatch(r"(([a-z])/?\2)+", text.casefold()) is not None
+
+
+def is_error(text: str) -> bool:
+    """Whether a cell is a spreadsheet's error, such as #REF! or #NAME?."""
+    return text[:1] in "#E" and bool(re.fullmatch(r"#[A-Z/0_]{3,}[!?]|#{3,}|Err:\d{3}", text))
+
+
+def is_rounded(cell: Any) -> bool:
+    """Whether a cell is a long whole number without its last digits, such as 1.23457E+17."""
+    if isinstance(cell, float):
+        return abs(cell) >= LARGEST_EXACT
+    return re.fullmatch(r"\d[.,]\d+E\+\d\d", str(cell).strip()) is not None
+
+
+def fault(text: str) -> str:
+    """Why a cell cannot be read as a number, and the remedy."""
+    if text == UNCALCULATED:
+        return "a formula with no stored value. Open the workbook in a spreadsheet, and save it"
+    if is_error(text):
+        return "which is a spreadsheet's error. Correct it, or leave it empty"
+    if DATE.fullmatch(text):
+        return "which is a date. In a column of dates, write every one as 2024-03-31"
+    if QUANTITY.fullmatch(text):
+        return "which is not a number. Remove its unit or, for a category in a formula, write C()"
+    return "which is not a number. Correct it, or leave it empty"
+
+
+def days(values: Any) -> np.ndarray:
+    """Durations in days, and dates in days since the start of 1970."""
+    values = pd.Series(values)
+    if values.dtype.kind != "m":
+        dates = pd.to_datetime(values, utc=True, format="ISO8601", errors="coerce")
+        values = dates - pd.Timestamp(0, unit="s", tz="UTC")
+    return (values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
 
 
 class Readings(NamedTuple):
@@ -74,26 +132,37 @@ class Readings(NamedTuple):
 
 def read_numbers(values: pd.Index) -> Readings:
     """Read distinct cells as numbers, both ways."""
+    is_number = np.zeros(len(values), dtype=bool)
+    point, comma = np.empty((2, len(values)))
     if values.dtype == object:  # A workbook's column may mix true numbers with text.
         is_number = np.array([isinstance(v, int | float | np.number) for v in values], dtype=bool)
-    else:
-        is_number = np.zeros(len(values), dtype=bool)
-    text = pd.Series(values[~is_number].astype(str), dtype="string[pyarrow]").str.strip()
-    text = text.str.lower().str.replace("−", "-", regex=False)
-    point, comma = np.empty((2, len(values)))
-    point[is_number] = comma[is_number] = np.array(values[is_number].tolist(), dtype=float)
+        point[is_number] = comma[is_number] = np.array(values[is_number].tolist(), dtype=float)
+        values = values[~is_number]
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pa.array(values.astype(str), pa.large_string())))
+    text = pc.replace_substring(text, "−", "-")
     point[~is_number], comma[~is_number] = _read(text, ".", ","), _read(text, ",", ".")
     missing = np.isnan(point) & is_number
-    missing[~is_number] = text.isin(MISSING_NUMBER).to_numpy(dtype=bool)
+    missing[~is_number] = np.asarray(pc.is_in(text, pa.array(list(MISSING_NUMBER))))
     return Readings(point, comma, missing)
 
 
-def _read(text: pd.Series, mark: str, thousands: str) -> np.ndarray:
+def read_dates(values: pd.Index, missing: np.ndarray) -> np.ndarray | None:
+    """Distinct cells in days, if all but the `missing` are dates with the year first."""
+    texts = (spelling(value) or "" for value in values[~missing])
+    if values.dtype.kind != "M" and not all(map(ISO_DATE.fullmatch, texts)):
+        return None
+    found = np.full(len(values), np.nan)
+    found[~missing] = days(values[~missing].astype(str).str.strip().str.removesuffix(" UTC"))
+    return found
+
+
+def _read(text: Any, mark: str, thousands: str) -> np.ndarray:
     group = f"[{thousands} '’\u00a0\u202f]"
     whole = rf"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
     number = rf"[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
-    valid = text.str.fullmatch(number).to_numpy(dtype=bool, na_value=False)
-    digits = text.loc[valid].str.replace(group, "", regex=True).str.replace(mark, ".", regex=False)
+    valid = pc.fill_null(pc.match_substring_regex(text, f"^{number}$"), False)
     values = np.full(len(text), np.nan)
-    values[valid] = digits.astype("float64[pyarrow]").to_numpy(dtype=float)
+    if len(digits := text.filter(valid)):
+        digits = pc.replace_substring(pc.replace_substring_regex(digits, group, ""), mark, ".")
+        values[np.asarray(valid)] = np.asarray(digits.cast(pa.float64()))
     return values

@@ -6,8 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
+from .arguments import checked
+from .columns import typed
 from .errors import InputError, check_count, check_share
+from .labels import alphabetical
+from .readonly import ReadOnlyFrame
 from .table import Source, Table, read_table
 
 
@@ -16,7 +21,7 @@ class ChoiceLog:
     """One row per chooser and option, with a column per stage that says whether it passed.
 
     Attributes:
-        frame: The rows, indexed by their numbers in the user's table.
+        frame: The rows, indexed by their numbers in the user's table. It cannot be edited.
         chooser: The column of choosers' ids. With None, each row is its own chooser.
         trials: The column that counts the options in a row, if outcomes are counts.
         weights: The column that says how many rows each row stands for.
@@ -29,7 +34,11 @@ class ChoiceLog:
     weights: str | None = None
     file_rows: np.ndarray | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "frame", ReadOnlyFrame(self.frame.copy(deep=False)))
+
     @staticmethod
+    @checked
     def from_table(
         table: Source,
         *,
@@ -56,9 +65,9 @@ class ChoiceLog:
             _counts(read, trials)
         if weights:
             read.refuse(read.numbers(weights) < 0, weights, "but a weight cannot be negative")
-        frame = read.typed([chooser] if chooser else [])
-        labels = [name for name, dtype in frame.dtypes.items() if dtype.kind != "f"]
-        frame = frame.astype(dict.fromkeys(labels, "category"))
+        frame = typed(read, [chooser] if chooser else [])
+        columns = {name: _compact(column, name == chooser) for name, column in frame.items()}
+        frame = pd.DataFrame(columns, copy=False)
         return ChoiceLog(frame, chooser, trials, weights, read.file_rows)
 
     def __len__(self) -> int:
@@ -83,15 +92,18 @@ class ChoiceLog:
         table = Table(self.frame)
         return _counts(table, table.find(outcome)) if self.trials else table.binary(outcome)
 
+    @checked
     def take(self, rows: np.ndarray) -> "ChoiceLog":
         """The log of the rows where a boolean array is true."""
         return replace(self, frame=self.frame.loc[rows])
 
+    @checked
     def keeping(self, columns: Iterable[str]) -> "ChoiceLog":
         """The log with only its chooser, trials and weights, and these columns."""
         own = filter(None, [self.chooser, self.trials, self.weights])
         return replace(self, frame=Table(self.frame).only([*own, *columns]))
 
+    @checked
     def split(
         self, holdout: float = 0.2, *, seed: int | None = None
     ) -> tuple["ChoiceLog", "ChoiceLog"]:
@@ -106,6 +118,7 @@ class ChoiceLog:
         held = np.isin(codes, np.random.default_rng(seed).permutation(len(ids))[:count])
         return self.take(~held), self.take(held)
 
+    @checked
     def complete(self, *models: Any) -> "ChoiceLog":
         """The rows that all these models can use, so that their fits can be compared.
 
@@ -114,12 +127,25 @@ class ChoiceLog:
         """
         keep, emptied = np.ones(len(self), dtype=bool), {}
         for model in models:
+            if not hasattr(model, "decisions") or isinstance(model, type):
+                raise InputError(f"Each of the models must be a Screening, not {model!r}.")
             first, *later = model.decisions(self)[0]
             keep &= first.used
             for stage in later:
                 name = Table(self.frame).find(stage.outcome)
                 emptied[name] = np.where(stage.lost, np.nan, emptied.get(name, self.passes(name)))
         return replace(self, frame=self.frame.assign(**emptied)).take(keep)
+
+
+def _compact(column: pd.Series, is_ids: bool) -> pd.Series:
+    """Text as a Categorical, whose labels are then tidied once each, and not once a row."""
+    if is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    column = column.astype("category")
+    if is_ids:
+        return column
+    # In a formula's order, so that a copy of the frame that is read again gives the same fit.
+    return column.cat.reorder_categories(sorted(column.cat.categories, key=alphabetical))
 
 
 def _counts(table: Table, name: str) -> np.ndarray:

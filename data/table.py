@@ -2,21 +2,23 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, is_string_dtype
 
-from . import cells
+from . import cells, declared, labels
 from .errors import InputError, check_choice, listed, suggest
-from .files import Cells, read_file
-from .frames import as_frame, refuse_summary_rows, tidy
+from .files import Cells, check_encoding, read_file
+from .frames import as_frame, tidy, with_types, without_questions
 from .header import name_key, stem
+from .summaries import refuse_summary_rows
 
 # A path, a pandas or Polars frame, or a dict of columns.
 Source = Any
@@ -29,15 +31,16 @@ class Table:
     Attributes:
         frame: The cells.
         decimal: The decimal mark, if the user stated it.
-        labelled: For SPSS and Stata files, the cells with codes replaced by their labels.
         separator: The separator, if the table came from a text file.
+        file_rows: If it came from a file, the rows that pandas would read, for `as_positions`.
+        is_raw: Whether it is as the user gave it, and not the columns that a data class kept.
     """
 
     frame: pd.DataFrame
     decimal: str | None = None
-    labelled: pd.DataFrame | None = None
     separator: str | None = None
-    is_file: bool = False
+    file_rows: np.ndarray | None = None
+    is_raw: bool = False
     _last_read: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -48,26 +51,24 @@ class Table:
         """The number of each row, as the user sees it."""
         return self.frame.index.to_numpy()
 
-    @property
-    def file_rows(self) -> np.ndarray | None:
-        """The `rows` of a table that was read from a file, for `as_positions`. A frame has none."""
-        return self.rows if self.is_file else None
-
     def where(self, position: int | np.integer) -> str:
         """Name a row for a message."""
         return f"row {self.frame.index[int(position)]}"
 
     def find(self, name: str) -> str:
         """The column that `name` means, whatever its letter case and spacing."""
-        names = list(self.frame.columns)
-        found = [column for column in names if column.strip() == name] or [
-            column for column in names if name_key(column) == name_key(name)
+        found = self._names.get(name) or [
+            column for column in self.frame.columns if name_key(column) == name_key(name)
         ]
         if not found:
-            raise InputError(f"There is no column {name!r}. {suggest(name, names)}")
+            raise InputError(f"There is no column {name!r}. {suggest(name, self.frame.columns)}")
         if len(found) > 1:
             raise InputError(f"{len(found)} columns are named {name!r}. Rename all but one.")
         return found[0]
+
+    def column(self, name: str) -> pd.Series:
+        """The cells of the column that `name` means."""
+        return cast(pd.Series, self.frame[self.find(name)])
 
     def only(self, names: Iterable[str]) -> pd.DataFrame:
         """The columns that these names mean, in the table's order."""
@@ -77,23 +78,49 @@ class Table:
         """The columns that match a pattern such as `ideal_*`, and what the star stands for."""
         stems = {column: stem(column, pattern) for column in self.frame.columns}
         found = {column: text for column, text in stems.items() if text is not None}
-        for column in found:
-            self.find(name_key(column))  # Refuses two columns of one name.
+        for key, count in Counter(map(name_key, found)).items():
+            if count > 1:
+                self.find(key)  # Refuses two columns of one name.
         return found
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as finite floats, with NaN where a cell is empty."""
+        """A column as finite floats, with NaN where a cell is empty. Dates are in days."""
         name = self.find(name)
-        values = self._parse(name)
+        values = self.parsed(name)
         self.refuse(np.isinf(values), name, "which is infinite. Correct it, or leave it empty")
         return values
 
+    def levels(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """Each row's position among a column's labels (-1 where it is empty), and those labels.
+
+        They are in their declared order, or else alphabetical. "Oak " and "oak" are one label.
+        """
+        name = self.find(name)
+        column = self.column(name)
+        positions, names = labels.levels(column)
+        if self.is_raw or declared.note_of(column) == declared.UNCHECKED:
+            self._refuse_errors(name, positions, names)
+            if not declared.has_order(column) and (alike := labels.doubtful(names)):
+                why = (
+                    f"and other rows hold {listed(map(repr, alike[1:]))}. If they are one label, "
+                    "spell them alike. If not, rename one, or pass the column as a Categorical"
+                )
+                self.refuse(positions == names.index(alike[0]), name, why)
+        return positions, names
+
     def labels(self, name: str) -> np.ndarray:
-        """A column as text, with None where a cell is empty. "Oak " and "oak" are one label."""
-        source = self.frame if self.labelled is None else self.labelled
-        codes, spellings = _spellings(source.loc[:, self.find(name)])
-        counts = np.bincount(codes, minlength=len(spellings))
-        return np.array(cells.merge_case(spellings, counts), dtype=object)[codes]
+        """Each row's label among the `levels`, or None."""
+        positions, names = self.levels(name)
+        return np.array([*names, None], dtype=object)[positions]
+
+    def holds(self, name: str, label: str) -> np.ndarray:
+        """Which rows have a label that the user names."""
+        positions, names = self.levels(name)
+        column = self.column(name)
+        # Rows that were not selected may show that letter case counts.
+        known = list(map(str, column.cat.categories)) if declared.is_category(column) else []
+        known = [*names, *(set(known) - set(names))]
+        return (positions >= 0) & (positions == labels.position(label, known))
 
     def ids(self, name: str) -> np.ndarray:
         """A column of ids, with None where a cell is empty.
@@ -101,25 +128,29 @@ class Table:
         Letter case and leading zeros count. Whole numbers are ints, unless a frame holds them
         as text, so compare ids from two tables as `str`.
         """
-        column = self.frame.loc[:, self.find(name)]
-        codes, spellings = _spellings(column)
+        name = self.find(name)
+        column = self._codes(name)
+        positions, texts = labels.spellings(column)
+        self._refuse_errors(name, positions, texts)
+        why = "an id that has lost its last digits. Restore the ids, and store them as text"
+        self.refuse(labels.rounded(column, positions, texts), name, why)
         whole = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0+)?")
-        matches = [whole.fullmatch(text) for text in spellings if text is not None]
+        matches = [whole.fullmatch(text) for text in texts if text is not None]
         given_as_text = self.separator is None and is_string_dtype(column.dropna())
         if given_as_text or not all(matches):
-            return np.array(spellings, dtype=object)[codes]
+            return np.array(texts, dtype=object)[positions]
         numbers = iter(int(match[1]) for match in matches if match)
-        return np.array([text and next(numbers) for text in spellings], dtype=object)[codes]
+        return np.array([text and next(numbers) for text in texts], dtype=object)[positions]
 
     def females(self, name: str, female_code: object = None) -> np.ndarray:
         """A column of sexes: 1 for female, 0 for male, NaN where a cell is empty."""
         name = self.find(name)
-        words = pd.Series(self.labels(name)).map(_word, na_action="ignore")
+        words = labels.words(self.column(name))
         females, males = cells.FEMALE, cells.MALE
         if female_code is not None:
-            code = _word(cells.spelling(female_code) or "")
-            if self.labelled is not None and not (words == code).any():
-                return Table(self.frame).females(name, female_code)
+            code = labels.word(cells.spelling(female_code) or "")
+            if not (words == code).any() and declared.code_of(self.column(name)):
+                words = labels.words(self._codes(name))
             if not (words == code).any():
                 raise InputError(
                     f"No row of column {name!r} holds female_code={female_code!r}. "
@@ -141,29 +172,13 @@ class Table:
     def binary(self, name: str) -> np.ndarray:
         """A column of 0/1, true/false or yes/no: 1, 0, or NaN where a cell is empty."""
         name = self.find(name)
-        codes, spellings = _spellings(self.frame.loc[:, name])
-        meanings = {None: np.nan, "1": 1.0, "0": 0.0}
-        meanings |= dict.fromkeys(cells.YES, 1.0) | dict.fromkeys(cells.NO, 0.0)
-        values = np.array([meanings.get(text and _word(text), -1.0) for text in spellings])[codes]
-        if (values < 0).any() and self.labelled is not None:
-            return Table(self.labelled).binary(name)
-        seen = listed(sorted({text for text in spellings if text is not None}))
+        values, texts = labels.outcomes(self.column(name))
+        if (values < 0).any() and declared.code_of(self.column(name)):
+            values, texts = labels.outcomes(self._codes(name))
+        seen = listed(sorted({text for text in texts if text is not None}))
         remedy = f"but an outcome must be 0/1, true/false or yes/no. Its values are {seen}"
         self.refuse(values < 0, name, f"{remedy}: recode them")
         return values
-
-    def typed(self, ids: Iterable[str] = ()) -> pd.DataFrame:
-        """Every column as numbers if it holds nothing else, and otherwise as labels."""
-        id_columns = set(map(self.find, ids))
-        columns = {}
-        for name in self.frame.columns:
-            if name in id_columns:
-                columns[name] = self.ids(name)
-            elif name != name.strip() or f"{name} " in self.frame.columns:
-                columns[name] = self.frame[name].astype(str)  # A repeated name, never to be found.
-            else:
-                columns[name] = self._typed(name)
-        return pd.DataFrame(columns, index=self.frame.index)
 
     def refuse(self, bad: np.ndarray, name: str, why: str) -> None:
         """Raise an error that names the first `bad` cell of a column, if there is one."""
@@ -175,44 +190,49 @@ class Table:
         raise InputError(f"Column {name!r}, {self.where(position)}{more}, holds {cell!r}, {why}.")
 
     def share_numeric(self, name: str) -> float:
-        """The share of a column's filled cells that read as numbers."""
+        """The share of a column's filled cells that are numbers: 0 or 1 if its type says which."""
         name = self.find(name)
-        if is_numeric_dtype(self.frame[name]):
+        column = self.column(name)
+        if declared.is_category(column):
+            return 0.0
+        is_meant = declared.note_of(column) in (declared.QUANTITY, declared.CODED)
+        if is_meant or is_numeric_dtype(column) or column.dtype.kind in "mM":
             return 1.0
-        codes, _, readings = self._readings(name)
+        codes, _, readings = self.readings(name)
         codes = codes[codes >= 0]
         filled = int((~readings.missing[codes]).sum())
         return 1 - int(readings.unreadable[codes].sum()) / max(filled, 1)
 
-    def _typed(self, name: str) -> np.ndarray:
-        is_category = self.labelled is not None and is_string_dtype(
-            self.labelled[name].dropna().astype(object)
-        )
-        return (
-            self.labels(name) if is_category or self.share_numeric(name) < 1 else self._parse(name)
-        )
-
-    def _readings(self, name: str) -> tuple[np.ndarray, pd.Index, cells.Readings]:
+    def readings(self, name: str) -> tuple[np.ndarray, pd.Index, cells.Readings]:
         """Each row's code, the distinct cells, and their readings. The last column's are kept."""
         if name not in self._last_read:
-            column = self.frame.loc[:, name]
-            codes, distinct = pd.factorize(column)
-            distinct = pd.Index(distinct).astype(_plain_dtype(column))
+            codes, distinct = pd.factorize(declared.decoded(self.column(name)))
+            if isinstance(distinct, pd.CategoricalIndex):
+                distinct = distinct.astype(object)
             self._last_read.clear()
             self._last_read[name] = codes, distinct, cells.read_numbers(distinct)
         return self._last_read[name]
 
-    def _parse(self, name: str) -> np.ndarray:
-        column = self.frame.loc[:, name]
+    def parsed(self, name: str) -> np.ndarray:
+        """As `numbers`, for a name as the table spells it, and with any infinite values."""
+        column = self._codes(name)
         if is_numeric_dtype(column):
             return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
-        codes, distinct, readings = self._readings(name)
+        if column.dtype.kind in "mM":
+            return cells.days(column)
+        codes, distinct, readings = self.readings(name)
 
         def by_row(values: np.ndarray, empty: float) -> np.ndarray:
             return np.append(values, [empty])[codes]  # An empty cell has code -1.
 
-        remedy = "which is not a number. Correct it, or leave it empty"
-        self.refuse(by_row(readings.unreadable, False), name, remedy)
+        if (bad := readings.unreadable).any():
+            if (days := cells.read_dates(distinct, readings.missing)) is not None:
+                self.refuse(by_row(bad & np.isnan(days), False), name, "which is no real date")
+                return by_row(days, np.nan)
+            # Among dates, the fault lies with the cells that are none.
+            odd = bad & ~np.array([bool(cells.ISO_DATE.fullmatch(str(cell))) for cell in distinct])
+            bad = odd if odd.any() and 2 * bad.sum() > len(bad) else bad
+            self.refuse(by_row(bad, False), name, cells.fault(str(distinct[bad][0]).strip()))
         mark = self.decimal
         if mark is None and readings.ambiguous.any():
             mark = self._decimal_mark(readings, distinct[readings.ambiguous])
@@ -230,6 +250,29 @@ class Table:
         # Semicolons come from the locales that write a thousand as 1.000.
         return None if self.separator == ";" or any("," in str(cell) for cell in doubtful) else "."
 
+    def _codes(self, name: str) -> pd.Series:
+        """A column with any value labels replaced by their codes."""
+        column = self.column(name)
+        for label in declared.non_answers(column):
+            why = (
+                f"whose code of {declared.code_of(column)[label]:g} seems to mean no answer. "
+                "Declare it missing in the file or, if it is a real value, remove its label"
+            )
+            self.refuse((column == label).to_numpy(), name, why)
+        return declared.decoded(column)
+
+    def _refuse_errors(self, name: str, positions: np.ndarray, texts: Sequence[str | None]) -> None:
+        for position, text in enumerate(texts):
+            if text and cells.is_error(text):
+                self.refuse(positions == position, name, cells.fault(text))
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for column in self.frame.columns.tolist():
+            names.setdefault(column.strip(), []).append(column)
+        return names
+
     @cached_property
     def _marks(self) -> set[str]:
         marks = set[str]()
@@ -246,6 +289,7 @@ def read_table(
     *,
     encoding: str | None = None,
     decimal: str | None = None,
+    argument: str = "table",
 ) -> Table:
     """Read a file or a frame.
 
@@ -254,19 +298,22 @@ def read_table(
         columns: Names, or patterns with a `*`, by which the header is found. None is skipped.
         encoding: The encoding of a text file; UTF-8 by default.
         decimal: "." or ",", for a table in which numbers such as 1,234 leave it open.
+        argument: What the caller names `source`, for messages.
     """
     check_choice("decimal", decimal, [None, ".", ","])
+    check_encoding(encoding)
     wanted = [str(column) for column in columns if column is not None]
-    if is_file := isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike):
         raw = read_file(Path(source).expanduser(), wanted, encoding)
     else:
-        raw = Cells(as_frame(source))
-    frame = tidy(raw.frame)
+        raw = Cells(as_frame(source, argument))
+    body = without_questions(raw.frame)
+    frame = with_types(tidy(body))
     if frame.empty:
         raise InputError("The table has no rows of data.")
     refuse_summary_rows(frame)
-    labelled = None if raw.labelled is None else tidy(raw.labelled)
-    table = Table(frame, decimal, labelled, raw.separator, is_file)
+    file_rows = None if raw.rows is None else raw.rows[raw.rows >= body.index[0]]
+    table = Table(frame, decimal, raw.separator, file_rows, is_raw=True)
     for column in wanted:
         if "*" not in column:
             table.find(column)
@@ -278,22 +325,13 @@ def as_positions(rows: Any, file_rows: np.ndarray | None) -> pd.Index:
     return pd.Index(rows if file_rows is None else np.searchsorted(file_rows, rows))
 
 
+def as_text(ids: np.ndarray) -> pd.Index:
+    """Ids as text. A numpy array of text would make each as long as the longest."""
+    return pd.Index(list(map(str, ids.tolist())), dtype=object)
+
+
 def dropped_rows(rows: Any = (), reason: str | Sequence[str] = ()) -> pd.DataFrame:
     """The record of rows left out: their numbers, and one reason or a reason each."""
     rows = np.asarray(rows, dtype=np.int64)
     reasons = [reason] * len(rows) if isinstance(reason, str) else list(reason)
     return pd.DataFrame({"row": rows, "reason": pd.Series(reasons, dtype=str)})
-
-
-def _plain_dtype(column: pd.Series) -> Any:
-    return object if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
-
-
-def _spellings(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    return codes, [cells.spelling(value) for value in distinct]
-
-
-def _word(text: str) -> str:
-    """Text folded for comparison with a code, so that "1.0" is "1" and "F" is "f"."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.casefold())

@@ -5,13 +5,16 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.cells import case_key, spelling
+from ..data import declared, labels
+from ..data.cells import MIDNIGHT, TRUTHS, spelling
 from ..data.errors import InputError, check_limit, listed, suggest
 from ..data.table import Table
 from .expressions import Evaluator, quoted
@@ -48,16 +51,17 @@ class Coding:
         """The attribute in each row: a number, or a position in `levels`."""
         if not self.levels:
             return evaluator.numbers(self.factor.argument)
-        codes, seen = _categories(self.factor, evaluator, not all(map(_is_number, self.levels)))
-        known = {case_key(level): index for index, level in enumerate(self.levels)}
-        positions = np.array([known.get(case_key(level), -1) for level in seen], dtype=int)[codes]
-        if (positions < 0).any():
-            row = int(positions.argmin())
-            raise InputError(
-                f"{self.factor.label} is {seen[codes[row]]!r} in {evaluator.table.where(row)}, a "
-                f"category unseen in the fit. {suggest(seen[codes[row]], self.levels)}"
-            )
-        return positions
+        codes, seen = _categories(self.factor, evaluator)
+        has_labels, positions = _has_labels(self.factor, evaluator), []
+        for code, label in enumerate(seen):
+            positions.append(_position(label, self.levels, has_labels))
+            if positions[-1] < 0:
+                where = evaluator.table.where((codes == code).argmax())
+                raise InputError(
+                    f"{self.factor.label} is {label!r} in {where}, a category unseen in the fit. "
+                    f"{suggest(label, self.levels)}"
+                )
+        return np.array(positions, dtype=int)[codes]
 
     def basis(self, values: np.ndarray) -> np.ndarray:
         """The [row, column] coding of such values."""
@@ -171,9 +175,9 @@ def learn(factors: Sequence[tuple[Factor, ...]], frame: pd.DataFrame) -> tuple[D
     present = {frozenset(factor.label for factor in term) for term in [(), *factors]}
     codings = []
     for term in factors:
-        labels = frozenset(factor.label for factor in term)
+        own = frozenset(factor.label for factor in term)
         # A category drops its reference level where the term without it is in the model.
-        skips = [int(labels - {factor.label} in present) for factor in term]
+        skips = [int(own - {factor.label} in present) for factor in term]
         pairs = zip(term, skips, strict=True)
         codings.append([replace(_coding(factor, evaluator), skip=skip) for factor, skip in pairs])
     design = Design(_terms(codings), evaluator.moments)
@@ -207,14 +211,17 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
     # A column that is mostly numbers is numbers with a typing slip, which must not become dummies.
     numeric = evaluator.table.share_numeric(node.id) if isinstance(node, ast.Name) else 1
     if factor.kind == "category" or (factor.kind == "plain" and numeric < 0.5):
-        levels = _categories(factor, evaluator, numeric < 1)[1]
+        levels = _categories(factor, evaluator)[1]
         if len(levels) == 1:
             raise _constant(factor.label)
         if factor.base is not None:
-            base = case_key(spelling(factor.base) or "")
-            if base not in map(case_key, levels):
+            base = spelling(factor.base) or ""
+            if isinstance(node, ast.Name) and base not in levels:  # It may be named by its code.
+                codes = declared.code_of(evaluator.table.column(node.id)).items()
+                base = next((label for label, code in codes if spelling(code) == base), base)
+            if (first := _position(base, levels, isinstance(factor.base, str))) < 0:
                 raise InputError(f"{factor.label} has no such level. {suggest(base, levels)}")
-            levels.sort(key=lambda level: case_key(level) != base)
+            levels.insert(0, levels.pop(first))
         return Coding(factor, tuple(levels))
     if factor.kind != "polynomial":
         return Coding(factor)
@@ -230,32 +237,47 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
     return Coding(factor, shift=shift, mix=mix[:, 1:])
 
 
-def _categories(
-    factor: Factor, evaluator: Evaluator, is_text: bool
-) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among the sorted labels, and those labels."""
+def _has_labels(factor: Factor, evaluator: Evaluator) -> bool:
+    """Whether a category's levels are a column's labels, and not the values of numbers."""
+    if not isinstance(node := factor.argument, ast.Name):
+        return False
+    table = evaluator.table
+    return declared.note_of(table.column(node.id)) is not None or table.share_numeric(node.id) < 1
+
+
+def _categories(factor: Factor, evaluator: Evaluator) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among the levels that the rows hold, and those levels in order."""
     node = factor.argument
-    if isinstance(node, ast.Name) and is_text:
-        codes, labels = _labels(evaluator.table, node.id)
-        order = sorted(range(len(labels)), key=lambda i: (str(labels[i]).casefold(), labels[i]))
-        return np.argsort(order)[codes], [str(labels[index]) for index in order]
-    codes, numbers = pd.factorize(evaluator.numbers(node), sort=True)
+    if isinstance(node, ast.Name) and _has_labels(factor, evaluator):
+        codes, levels = evaluator.table.levels(node.id)
+        evaluator.table.refuse(codes < 0, evaluator.table.find(node.id), "but a label is needed")
+        return codes, levels
+    values = evaluator.numbers(node)
+    if isinstance(node, ast.Name) and evaluator.table.column(node.id).dtype.kind in "iu":
+        values = evaluator.table.column(node.id)  # As floats, long codes would run together.
+    codes, numbers = pd.factorize(values, sort=True)
     return codes, [str(spelling(number)) for number in numbers]
 
 
-def _is_number(level: str) -> bool:
-    return re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", level) is not None
+def _position(label: str, levels: Sequence[str], is_label: bool) -> int:
+    """Where a label, or a number as spelled, is among levels that another table gave; or -1."""
+    if is_label and (found := labels.position(label, levels)) >= 0:
+        return found
+    alike = [at for at, level in enumerate(levels) if _meaning(level) == _meaning(label)]
+    if len(alike) > 1 and not is_label:
+        raise InputError(
+            f"The number {label} could be the level {listed(repr(levels[at]) for at in alike)}. "
+            "Pass the column as a Categorical of those labels."
+        )
+    return alike[0] if len(alike) == 1 else -1
 
 
-def _labels(table: Table, name: str) -> tuple[np.ndarray, Any]:
-    """A text column's codes and distinct labels."""
-    column = table.frame.loc[:, table.find(name)]
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        return pd.factorize(table.labels(name), use_na_sentinel=False)
-    # A log's categories are tidied once each, not once a row.
-    cells, distinct = pd.factorize(column, use_na_sentinel=False)
-    codes, labels = _labels(Table(pd.DataFrame({name: list(distinct)}, dtype=object)), name)
-    return codes[cells], labels
+@lru_cache(maxsize=4 * MOST_COLUMNS)
+def _meaning(label: str) -> object:
+    """What a level has in common with the same value from a file of another kind."""
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label):
+        return Decimal(label)
+    return TRUTHS.get(label.casefold(), label.removesuffix(MIDNIGHT))
 
 
 def _check_rank(matrix: np.ndarray, names: list[str]) -> None:

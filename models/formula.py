@@ -11,7 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from ..data.cells import spelling
 from ..data.table import Table
 from .design import Design, learn, restore
-from .expressions import columns_of, quoted
+from .expressions import columns_of, source
 from .factors import Factor, parse
 
 
@@ -81,13 +81,11 @@ class Formula:
         """The same formula with each spline replaced by a polynomial: degree 1 is a line."""
 
         def rewritten(factor: Factor) -> str:
-            argument = quoted(factor.argument)
-            if factor.kind == "spline" and degree > 1:
-                return f"poly({argument}, {degree})"
-            if factor.kind == "spline" and argument.strip("`") not in self.columns:
-                return f"I({argument})"
-            is_column = factor.kind == "plain" and factor.label in self.columns
-            return argument if factor.kind == "spline" or is_column else factor.label
+            if factor.kind != "spline":
+                return factor.code
+            # Without I(), a column of labelled codes would become a category, and no line.
+            argument = source(factor.argument)
+            return f"poly({argument}, {degree})" if degree > 1 else f"I({argument})"
 
         terms = [":".join(map(rewritten, term)) for term in self._parsed[1]]
         outcome = self.outcome or ""

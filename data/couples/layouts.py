@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..columns import typed
+from ..declared import stacked
 from ..errors import InputError, check_choice, check_limit, listed
 from ..header import name_key, stem
 from ..table import Table
@@ -63,19 +65,15 @@ def read_wide(
         couples = _required_ids(table, couple, is_couple)
         repeated = pd.Series(np.where(is_couple, couples, np.array(None))).duplicated().to_numpy()
         table.refuse(repeated & is_couple, table.find(couple), "as an earlier row does. Keep one")
-    taken = [column for side in sides for column in side.values()]
-    shared = _other_columns(table, taken, [] if couple is None else [couple])
-    frames, people = [], []
-    for side, sex, here in zip(sides, ("female", "male"), present, strict=True):
-        ids = [] if person is None else [side[name_key(person)]]
-        own = {column: name for name, column in side.items() if name not in columns.all}
-        frame = _other_columns(table, set(table.frame.columns) - set(own), ids).rename(columns=own)
-        frames.append(shared.assign(**{"sex": sex, **dict(frame.items())}))
-        numbered = np.array([f"{row}{sex[0]}" for row in table.rows], dtype=object)
-        people.append(_required_ids(table, ids[0], here) if ids else numbered)
+    people = []
+    for side, sex, here in zip(sides, "fm", present, strict=True):
+        numbered = np.array([f"{row}{sex}" for row in table.rows], dtype=object)
+        people.append(_required_ids(table, side[name_key(person)], here) if person else numbered)
+    ids = [] if person is None else [name_key(person)]
+    others = _both_sides(table, sides, columns.all, couple, ids)
     keep = present.ravel()
     roster = Roster(
-        pd.concat(frames).loc[keep],
+        others.loc[keep],
         np.concatenate(people)[keep],
         np.tile(np.where(is_couple, couples, np.array(None)), 2)[keep],
         np.repeat([True, False], len(table))[keep],
@@ -121,7 +119,30 @@ def _required_ids(table: Table, column: str, needed: np.ndarray) -> np.ndarray:
     return ids
 
 
-def _other_columns(table: Table, taken: Sequence[str] | set[str], ids: list[str]) -> pd.DataFrame:
-    kept = [name for name in table.frame.columns if name not in taken]
-    labelled = None if table.labelled is None else table.labelled.loc[:, kept]
-    return replace(table, frame=table.frame.loc[:, kept], labelled=labelled).typed(ids)
+def _other_columns(table: Table, taken: Sequence[str], ids: list[str]) -> pd.DataFrame:
+    kept = table.frame.loc[:, ~table.frame.columns.isin(taken)]
+    return typed(replace(table, frame=kept), ids)
+
+
+def _both_sides(
+    table: Table,
+    sides: list[dict[str, str]],
+    ratings: Sequence[str],
+    couple: str | None,
+    ids: list[str],
+) -> pd.DataFrame:
+    """The columns that are not ratings, for the woman of each row and then the man."""
+    taken = [column for side in sides for column in side.values()]
+    shared = _other_columns(table, taken, [] if couple is None else [couple])
+    shared = pd.concat([shared, shared]).assign(sex=np.repeat(["female", "male"], len(table)))
+    # Hers and his are typed as one column, so that they share their labels and their order.
+    own = {}
+    for name in (name for name in sides[0] | sides[1] if name not in ratings):
+        parts = [table.column(side[name]) if name in side else None for side in sides]
+        empty = next(part for part in parts if part is not None).head(0).reindex(table.rows)
+        other = table.column(name) if name in table.frame and name not in taken else empty
+        own[name] = stacked([other if part is None else part for part in parts]).array
+    frame = pd.DataFrame(own, index=shared.index)
+    both = typed(replace(table, frame=frame), ids)
+    columns = {name: column.array for name, column in [*shared.items(), *both.items()]}
+    return pd.DataFrame(columns, index=shared.index)

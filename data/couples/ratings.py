@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,9 @@ from ..errors import InputError, check_limit, listed
 from ..header import name_key, stem
 from ..table import Table
 from .people import MOST_TRAITS, Questionnaire
+
+# One slip in "ideal_" leaves it more alike than this, and "real_" is less so.
+SLIP_SIMILARITY = 0.75
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,10 @@ def find_ratings(
             f"trait: there is no column {listed(repr(traits.replace('*', t)) for t in alone)}. "
             "Add or rename the trait, or remove the ideal."
         )
+    unused = sorted(set(columns) - {column for kind in found.values() for column in kind.values()})
+    _refuse_misspelt(unused, ideals, [trait for trait in own if trait not in wanted])
+    if partner_ratings is not None:
+        _refuse_misspelt(unused, partner_ratings, [t for t in wanted if t not in of_partner])
     spare = [trait for trait in of_partner if trait not in wanted]
     for trait in (trait for trait in wanted if trait not in of_partner):
         # A trait that partners did not rate is fine. One that is spelt in two ways is not.
@@ -75,6 +82,19 @@ def find_ratings(
         tuple(wanted), _scale(scale), tuple(wanted.values()), tuple(own[name] for name in wanted)
     )
     return RatingColumns(questionnaire, tuple(map(of_partner.get, wanted)))
+
+
+def _refuse_misspelt(columns: Sequence[str], pattern: str, traits: Sequence[str]) -> None:
+    """Refuse a column such as `idael_humor`, which would leave a trait without that rating."""
+    fixed, keys = name_key(pattern).replace("*", ""), list(map(name_key, columns))
+    for trait in traits:
+        for column, key in zip(columns, keys, strict=True):
+            rest = key.replace(trait, "", 1)
+            if trait in key and SequenceMatcher(None, rest, fixed).ratio() >= SLIP_SIMILARITY:
+                raise InputError(
+                    f"The column {column!r} is nearly {pattern.replace('*', trait)!r}, which is "
+                    "missing. If it is that rating, spell it so; if not, rename it."
+                )
 
 
 def _matching(columns: Sequence[str], option: str, patterns: dict[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, check_choice, listed
-from ..table import dropped_rows
+from ..table import as_text, dropped_rows
 from .people import People, Questionnaire, check_market
 
 SAME_SEX = "in a same-sex couple, and the rules pair two sides"
@@ -133,4 +133,4 @@ class Roster:
 
 
 def _order(answers: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    return np.lexsort([np.unique(ids.astype(str), return_inverse=True)[1], *answers.T])
+    return np.lexsort([as_text(ids).factorize(sort=True)[0], *answers.T])

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from ..arguments import checked
 from ..digest import digest
 from ..errors import InputError
 from ..table import Source, Table, read_table
@@ -40,6 +41,7 @@ class Couples:
             side.ideals.flags.writeable = side.traits.flags.writeable = False
 
     @staticmethod
+    @checked
     def from_long(
         table: Source,
         *,
@@ -82,6 +84,7 @@ class Couples:
         return Couples(*roster.sides(questionnaire, same_sex), questionnaire, structure)
 
     @staticmethod
+    @checked
     def from_wide(
         table: Source,
         *,
@@ -150,6 +153,7 @@ class Couples:
         frames = [side.frame(self.questionnaire) for side in (self.women, self.men)]
         return pd.concat(frames).sort_index(kind="stable")
 
+    @checked
     def keeping(self, columns: Iterable[str]) -> "Couples":
         """The sample with only its ids, sexes and ratings, and these columns."""
         everything = Table(self.women.take(slice(0)).frame(self.questionnaire))

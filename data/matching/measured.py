@@ -1,21 +1,25 @@
 """What pairs and trials share: named traits, measured in both sexes, in known groups."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ..arguments import checked
 from ..digest import digest
-from ..errors import InputError, check_limit, listed
+from ..errors import InputError, check_limit, listed, suggest
+from ..frames import with_types
+from ..header import name_key
+from ..summaries import is_summary
 from ..table import Table, dropped_rows
+from .groups import MOST_GROUPS, Groups
 from .moments import Sample
 
 SEXES = ("female", "male")
 MOST_TRAITS = 20
-MOST_GROUPS = 500
 
 # One column's name, or several.
 Columns = str | Sequence[str]
@@ -31,6 +35,9 @@ class Measured:
         columns: The names of the female traits, and of the male traits.
         groups: The names of the groups; empty if there are none.
         dropped: The rows that were left out, and why.
+        others: The table's other columns that could group its rows, as labels; None if there are
+            none. It has a row for each trial or, for pairs, for the females of the pairs, their
+            males, the single females and the single males, indexed by the user's row numbers.
     """
 
     female: np.ndarray
@@ -38,6 +45,7 @@ class Measured:
     columns: tuple[tuple[str, ...], ...]
     groups: tuple[str, ...]
     dropped: pd.DataFrame
+    others: pd.DataFrame | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         check_limit("traits", self.female.shape[1], MOST_TRAITS)
@@ -69,6 +77,39 @@ class Measured:
 
     def _arrays(self) -> list[np.ndarray]:
         return [self.female, self.male]
+
+    @checked
+    def keeping(self, columns: Iterable[str]) -> Self:
+        """The same data with only these of its `others`."""
+        traits = {name_key(name) for names in self.columns for name in names}
+        names = [self._other(name) for name in columns if name_key(name) not in traits]
+        if self.others is None:
+            return self
+        return replace(self, others=Table(self.others).only(names) if names else None)
+
+    def _other(self, name: str) -> str:
+        """The column of `others` that a name means."""
+        known = [] if self.others is None else self.others.columns.tolist()
+        if self.others is None or name_key(name) not in map(name_key, known):
+            raise InputError(
+                f"These data keep no column {name!r} that could group rows. Read the table with "
+                f"group={name!r}. {suggest(name, known)}".rstrip()
+            )
+        return Table(self.others).find(name)
+
+    def _split_by(self, column: str, codes: np.ndarray) -> tuple[Table, Groups, Self]:
+        """The `others`, their groups within those that `codes` give, and the rest of the data."""
+        name = self._other(column)
+        assert self.others is not None
+        table, rest = Table(self.others), self.keeping(self.others.columns.drop(name))
+        return table, Groups.of(table, name).within(codes, self.groups), rest
+
+    def _also_dropped(self, rows: np.ndarray, why: np.ndarray) -> pd.DataFrame:
+        """The record of rows left out, with those of these rows that have a reason."""
+        more = dropped_rows(rows[why != ""], why[why != ""].tolist()).drop_duplicates("row")
+        if "table" in self.dropped:
+            return pd.concat([self.dropped, more.assign(table="individuals")], ignore_index=True)
+        return pd.concat([self.dropped, more]).sort_values("row", ignore_index=True)
 
     def within(self, group: int | np.integer) -> str:
         """A phrase that names a group, if there are groups."""
@@ -117,19 +158,11 @@ def unnamed(traits: int) -> tuple[str, ...]:
 
 def measurements(table: Table, names: Sequence[str]) -> np.ndarray:
     """The [row, trait] values of some columns."""
-    return np.column_stack([table.numbers(name) for name in names])
-
-
-def group_labels(table: Table, group: str | None) -> np.ndarray:
-    """Each row's group, None where it is missing, and "" throughout if there are no groups."""
-    return np.full(len(table), "", dtype=object) if group is None else table.labels(group)
-
-
-def coded(*labels: np.ndarray) -> tuple[tuple[str, ...], tuple[Any, ...]]:
-    """The sorted names of the groups, and each array of labels as positions among them."""
-    codes, names = pd.factorize(np.concatenate(labels), sort=True)
-    ends = np.cumsum([len(part) for part in labels])[:-1]
-    return tuple(str(name) for name in names if name), tuple(np.split(codes, ends))
+    columns = [table.numbers(name) for name in names]
+    for name, values in zip(names, columns, strict=True):
+        why = "the sum or the mean of the rows above. Remove that row or, if it is data, move it up"
+        table.refuse(is_summary(values), table.find(name), why)
+    return np.column_stack(columns)
 
 
 def reasons(*faults: tuple[Any, str]) -> np.ndarray:
@@ -158,9 +191,7 @@ def _empty_record() -> pd.DataFrame:
 def as_measurements(values: Any, name: str, traits: int | None = None) -> np.ndarray:
     """An array that the user gave, as a [row, trait] copy."""
     try:
-        if isinstance(values, pd.Series | pd.DataFrame):
-            values = values.to_numpy(dtype=float, na_value=np.nan)
-        array = np.array(values, dtype=float)
+        array = _as_floats(values)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers only: {error}.") from None
     if array.ndim == 1:
@@ -171,3 +202,25 @@ def as_measurements(values: Any, name: str, traits: int | None = None) -> np.nda
             "each with the same traits as in the other arrays."
         )
     return array
+
+
+def _as_floats(values: Any) -> np.ndarray:
+    """Floats, with NaN for what is masked or missing, and with dates in days."""
+    if isinstance(values, pd.DataFrame):
+        return np.column_stack([_as_floats(column) for _, column in values.items()])
+    if isinstance(values, np.ma.MaskedArray):
+        array = np.full(values.shape, np.nan)
+        array[~np.ma.getmaskarray(values)] = _as_floats(values.compressed())
+        return array
+    if isinstance(values, pd.Series):
+        return Table(with_types(values.to_frame("values"))).parsed("values")
+    if isinstance(values, list | tuple):
+        kinds = set(map(type, values))
+        if any(issubclass(kind, list | tuple | np.ndarray) for kind in kinds):
+            return np.array([_as_floats(row) for row in values])
+        if kinds & {bool, np.bool_}:
+            return _as_floats(pd.Series(values, dtype=object))
+    array = np.asarray(values)
+    if array.dtype.kind in "mMO" and array.ndim:
+        return _as_floats(pd.Series(array.ravel())).reshape(array.shape)
+    return np.array(array, dtype=float)

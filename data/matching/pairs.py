@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..arguments import checked
 from ..errors import InputError
 from ..table import Source, dropped_rows, read_table
 from . import readers
-from .measured import Columns, Measured, as_measurements, nothing_dropped, trait_columns, unnamed
+from .groups import NO_GROUP
+from .measured import (
+    Columns,
+    Measured,
+    as_measurements,
+    nothing_dropped,
+    reasons,
+    trait_columns,
+    unnamed,
+)
 from .moments import Moments, Sample
 
 KINDS = ("pair", "single female", "single male")
@@ -37,6 +47,7 @@ class MatedPairs(Measured):
     ids: tuple[np.ndarray, ...] | None = None
 
     @staticmethod
+    @checked
     def from_long(
         table: Source,
         *,
@@ -70,6 +81,7 @@ class MatedPairs(Measured):
         return MatedPairs(**readers.long(cells, columns, sex, pair, group, female_code))
 
     @staticmethod
+    @checked
     def from_wide(
         table: Source,
         *,
@@ -91,6 +103,7 @@ class MatedPairs(Measured):
         return MatedPairs(**readers.wide(cells, columns, group, one_sided))
 
     @staticmethod
+    @checked
     def from_register(
         individuals: Source,
         pairs: Source,
@@ -116,12 +129,14 @@ class MatedPairs(Measured):
         """
         columns = _either(trait, female_trait, male_trait)
         wanted = [*columns[0], *columns[1], id, sex, group]
-        register = read_table(individuals, wanted, encoding=encoding, decimal=decimal)
-        listing = read_table(pairs, [female_id, male_id], encoding=encoding, decimal=decimal)
+        read = partial(read_table, encoding=encoding, decimal=decimal)
+        register = read(individuals, wanted, argument="individuals")
+        listing = read(pairs, [female_id, male_id], argument="pairs")
         animals = readers.Individuals.of(register, columns, sex, group, female_code)
         return MatedPairs(**readers.register(animals, id, listing, (female_id, male_id), repeats))
 
     @staticmethod
+    @checked
     def from_arrays(
         female: Any,
         male: Any,
@@ -145,7 +160,7 @@ class MatedPairs(Measured):
                 f"female has {sizes[0]:,} values and male has {sizes[1]:,}. Give one of each for "
                 "every pair, and the rest as single_females or single_males."
             )
-        names = traits or unnamed(width)
+        names = unnamed(width) if traits is None else traits
         columns = trait_columns(names, names)
         if len(columns[0]) != width:
             raise InputError(f"traits has {len(columns[0])} names for {width} columns.")
@@ -193,10 +208,14 @@ class MatedPairs(Measured):
         index = pd.Index(self.groups or ["all"], name="group")
         return pd.DataFrame(dict(zip(names, counts, strict=True)), index=index)
 
+    @checked
     def subset(self, keep: Sequence[np.ndarray]) -> "MatedPairs":
         """The pairs, single females and single males that three masks select."""
         codes = [part[kept] for part, kept in zip(self.codes, keep, strict=True)]
-        present = np.unique(np.concatenate(codes))
+        present, others = np.unique(np.concatenate(codes)), self.others
+        if others is not None:
+            parts = zip(self._rows_of_others, [keep[0], *keep], strict=True)
+            others = others.iloc[np.concatenate([rows[kept] for rows, kept in parts])]
         return replace(
             self,
             female=self.female[keep[0]],
@@ -206,7 +225,33 @@ class MatedPairs(Measured):
             groups=tuple(self.groups[code] for code in present) if self.groups else (),
             codes=tuple(np.searchsorted(present, part) for part in codes),
             ids=tuple(ids[kept] for ids, kept in zip(self._ids, keep, strict=True)),
+            others=others,
         )
+
+    @checked
+    def regrouped(self, column: str) -> "MatedPairs":
+        """The same data, grouped by one of its `others` as well as by any groups that it has.
+
+        Whoever lacks a value there is left out, with any partner, and recorded in `dropped`.
+        """
+        table, groups, data = self._split_by(column, np.concatenate([self.codes[0], *self.codes]))
+        hers, his, *singles = self._rows_of_others
+        pairs = np.column_stack([hers, his])
+        readers.check_partners(table, groups, pairs, self._ids[0], "group by another column")
+        keep = [~groups.missing[pairs].any(axis=1), *(~groups.missing[rows] for rows in singles)]
+        kept = np.concatenate([keep[0], *keep])
+        why = reasons((groups.missing, NO_GROUP), (~kept, readers.PARTNER))
+        names, codes = groups.coded(
+            *(rows[k] for rows, k in zip([hers, *singles], keep, strict=True))
+        )
+        dropped = self._also_dropped(table.rows, why)
+        return replace(data.subset(keep), groups=names, codes=codes, dropped=dropped)
+
+    @property
+    def _rows_of_others(self) -> list[np.ndarray]:
+        """Those of the females of the pairs, their males, the single females and single males."""
+        sizes = [self.sizes[0], *self.sizes]
+        return np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1]))
 
     @property
     def _ids(self) -> tuple[np.ndarray, ...]:

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, check_choice, listed
-from ..table import Table
-from .measured import SEXES, coded, group_labels, left_out, measurements, reasons
+from ..table import Table, as_text
+from .groups import NO_GROUP, Groups, other_columns
+from .measured import SEXES, left_out, measurements, reasons
 
 Names = tuple[tuple[str, ...], tuple[str, ...]]
 MISSING = "missing measurement"
-NO_GROUP = "missing group"
+PARTNER = "partner left out"
 
 
 @dataclass(frozen=True)
@@ -24,37 +25,37 @@ class Individuals:
     columns: Names
     is_female: np.ndarray
     values: np.ndarray
-    labels: np.ndarray
+    groups: Groups
     why: np.ndarray
+    used: tuple[str | None, ...]
 
     @staticmethod
     def of(
         table: Table, columns: Names, sex: str, group: str | None, code: object
     ) -> "Individuals":
-        is_female, labels = table.females(sex, code), group_labels(table, group)
+        is_female, groups = table.females(sex, code), Groups.of(table, group)
         values = measurements(table, columns[0])
         if columns[0] != columns[1]:
             values = np.where(is_female[:, None] == 1, values, measurements(table, columns[1]))
         why = reasons(
             (np.isnan(is_female), "missing sex"),
             (np.isnan(values).any(axis=1), MISSING),
-            (pd.isna(labels), NO_GROUP),
+            (groups.missing, NO_GROUP),
         )
-        return Individuals(table, columns, is_female, values, labels, why)
+        used = (*columns[0], *columns[1], sex, group)
+        return Individuals(table, columns, is_female, values, groups, why, used)
 
     def fields(
-        self, pairs: np.ndarray, pair_ids: np.ndarray, single: np.ndarray, ids: np.ndarray
+        self, pairs: np.ndarray, pair_ids: np.ndarray, single: np.ndarray, ids: np.ndarray, key: str
     ) -> dict[str, Any]:
-        """The fields for the [pair, sex] rows of the pairs, and a mask of the singles."""
-        for index in np.flatnonzero(self.labels[pairs[:, 0]] != self.labels[pairs[:, 1]]):
-            rows = pairs[index]
-            raise InputError(
-                f"Pair {pair_ids[index]} joins the groups {listed(map(repr, self.labels[rows]))} "
-                f"({listed(map(self.table.where, rows))}). Give partners one group, or leave out "
-                "group=."
-            )
+        """The fields for the [pair, sex] rows of the pairs, and a mask of the singles.
+
+        `key` is the column of ids by which the pairs were found.
+        """
+        check_partners(self.table, self.groups, pairs, pair_ids, "leave out group=")
         singles = [single & (self.why == "") & (self.is_female == sex) for sex in (1, 0)]
-        groups, codes = coded(*(self.labels[rows] for rows in (pairs[:, 0], *singles)))
+        groups, codes = self.groups.coded(pairs[:, 0], *singles)
+        rows = np.concatenate([*pairs.T, *map(np.flatnonzero, singles)])
         return {
             "female": self.values[pairs[:, 0]],
             "male": self.values[pairs[:, 1]],
@@ -64,7 +65,21 @@ class Individuals:
             "groups": groups,
             "codes": codes,
             "ids": (pair_ids, ids[singles[0]], ids[singles[1]]),
+            "others": other_columns(self.table, [*self.used, key], rows),
         }
+
+
+def check_partners(
+    table: Table, groups: Groups, pairs: np.ndarray, ids: np.ndarray, remedy: str
+) -> None:
+    """Refuse partners, given as [pair, sex] rows, who are in different groups."""
+    hers, his = groups.positions[pairs.T]
+    for index in np.flatnonzero((hers != his) & (hers >= 0) & (his >= 0)):
+        rows = pairs[index]
+        raise InputError(
+            f"Pair {ids[index]} joins the groups {listed(repr(groups.name(row)) for row in rows)} "
+            f"({listed(map(table.where, rows))}). Give partners one group, or {remedy}."
+        )
 
 
 def long(
@@ -77,7 +92,7 @@ def long(
     keys, names = pd.factorize(ids[paired])
     if group is not None and np.bincount(keys, minlength=1).max() > 2:
         # Nests are often numbered afresh at each site.
-        sited = [f"{ids[row]} ({everyone.labels[row]})" for row in paired]
+        sited = [f"{ids[row]} ({everyone.groups.name(row)})" for row in paired]
         keys, names = pd.factorize(np.array(sited, dtype=object))
     size = np.bincount(keys)
     females, males = (np.bincount(keys, everyone.is_female[paired] == s) for s in (1, 0))
@@ -95,8 +110,8 @@ def long(
     pairs = paired[np.lexsort((-everyone.is_female[paired], keys))].reshape(-1, 2)
     whole = (everyone.why[pairs] == "").all(axis=1)
     why, bereft = everyone.why.copy(), pairs[~whole].ravel()
-    why[bereft[why[bereft] == ""]] = "partner left out"
-    fields = everyone.fields(pairs[whole], np.asarray(names)[whole], pd.isna(ids), table.rows)
+    why[bereft[why[bereft] == ""]] = PARTNER
+    fields = everyone.fields(pairs[whole], np.asarray(names)[whole], pd.isna(ids), table.rows, pair)
     return fields | {"dropped": left_out(table, why)}
 
 
@@ -106,7 +121,7 @@ def wide(table: Table, columns: Names, group: str | None, one_sided: str | None)
     for name in set(map(table.find, columns[0])) & set(map(table.find, columns[1])):
         raise InputError(f"Column {name!r} is given for both sexes. Name one column for each.")
     female, male = (measurements(table, names) for names in columns)
-    labels = group_labels(table, group)
+    labels = Groups.of(table, group)
     absent = np.column_stack([np.isnan(side).all(axis=1) for side in (female, male)])
     alone = absent.sum(axis=1) == 1
     if one_sided is None and alone.any():
@@ -118,9 +133,10 @@ def wide(table: Table, columns: Names, group: str | None, one_sided: str | None)
         )
     gaps = np.column_stack([np.isnan(side).any(axis=1) for side in (female, male)])
     excused = absent & alone[:, None] & (one_sided == "single")
-    why = reasons(((gaps & ~excused).any(axis=1), MISSING), (pd.isna(labels), NO_GROUP))
+    why = reasons(((gaps & ~excused).any(axis=1), MISSING), (labels.missing, NO_GROUP))
     kinds = [(why == "") & kind for kind in (~alone, absent[:, 1], absent[:, 0])]
-    groups, codes = coded(*(labels[kind] for kind in kinds))
+    groups, codes = labels.coded(*kinds)
+    rows = np.concatenate([np.flatnonzero(kind) for kind in (kinds[0], *kinds)])
     return {
         "female": female[kinds[0]],
         "male": male[kinds[0]],
@@ -131,6 +147,7 @@ def wide(table: Table, columns: Names, group: str | None, one_sided: str | None)
         "codes": codes,
         "ids": tuple(table.rows[kind] for kind in kinds),
         "dropped": left_out(table, why),
+        "others": other_columns(table, [*columns[0], *columns[1], group], rows),
     }
 
 
@@ -141,7 +158,7 @@ def register(
     check_choice("repeats", repeats, [None, "keep", "first"])
     table, ids = everyone.table, everyone.table.ids(id)
     table.refuse(pd.isna(ids), table.find(id), "but every individual needs an id. Fill it in")
-    index = pd.Index(ids.astype(str))
+    index = as_text(ids)
     remedy = "as an earlier row does. Keep one row for each individual"
     table.refuse(np.asarray(index.duplicated()), table.find(id), remedy)
     named = np.column_stack([_find(index, listing, name) for name in partners])
@@ -156,16 +173,16 @@ def register(
         left_out(table, why).assign(table="individuals"),
         left_out(listing, lost).assign(table="pairs"),
     )
-    fields = everyone.fields(named[kept], np.flatnonzero(kept) + 1, single, ids)
+    fields = everyone.fields(named[kept], np.flatnonzero(kept) + 1, single, ids, id)
     return fields | {"dropped": pd.concat(records, ignore_index=True)}
 
 
 def _find(index: pd.Index, listing: Table, column: str) -> np.ndarray:
     """Each listed id's row in the register, or -1."""
-    ids = listing.ids(column).astype(str)
-    rows = index.get_indexer(pd.Index(ids))
+    ids = as_text(listing.ids(column))
+    rows = index.get_indexer(ids)
     # Such an individual would lose its pair and be counted as a single.
-    loose = [pd.Index(names).str.casefold().str.lstrip("0") for names in (ids, index)]
+    loose = [names.str.casefold().str.lstrip("0") for names in (ids, index)]
     remedy = "which the register has with other letter case or leading zeros. Make them agree"
     listing.refuse((rows < 0) & loose[0].isin(loose[1]), listing.find(column), remedy)
     if (rows < 0).all():

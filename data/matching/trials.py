@@ -1,18 +1,18 @@
 """Staged encounters, each of which ended in mating or did not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ..arguments import checked
 from ..errors import InputError
 from ..table import Source, read_table
+from .groups import NO_GROUP, Groups, other_columns
 from .measured import (
     Columns,
     Measured,
-    coded,
-    group_labels,
     left_out,
     measurements,
     reasons,
@@ -38,6 +38,7 @@ class MatingTrials(Measured):
     file_rows: np.ndarray | None = None
 
     @staticmethod
+    @checked
     def from_table(
         table: Source,
         *,
@@ -65,16 +66,35 @@ class MatingTrials(Measured):
         if set(map(cells.find, columns[0])) & set(map(cells.find, columns[1])):
             raise InputError("female_trait= and male_trait= name the same column. Name two.")
         female, male = (measurements(cells, names) for names in columns)
-        outcome, labels = cells.binary(mated), group_labels(cells, group)
+        outcome, labels = cells.binary(mated), Groups.of(cells, group)
         why = reasons(
             (np.isnan(female + male).any(axis=1), "missing measurement"),
             (np.isnan(outcome), "missing outcome"),
-            (pd.isna(labels), "missing group"),
+            (labels.missing, NO_GROUP),
         )
         kept = why == ""
-        groups, (codes,) = coded(labels[kept])
+        groups, (codes,) = labels.coded(kept)
         measured = female[kept], male[kept], columns, groups, left_out(cells, why)
-        return MatingTrials(*measured, outcome[kept] == 1, codes, cells.rows[kept], cells.file_rows)
+        trials = outcome[kept] == 1, codes, cells.rows[kept], cells.file_rows
+        return MatingTrials(*measured, *trials, others=other_columns(cells, wanted, kept))
+
+    @checked
+    def regrouped(self, column: str) -> "MatingTrials":
+        """The same trials, grouped by one of their `others` as well as by any groups they have.
+
+        A trial that lacks a value there is left out, and recorded in `dropped`.
+        """
+        table, groups, data = self._split_by(column, self.group)
+        kept = ~groups.missing
+        names, (codes,) = groups.coded(kept)
+        return replace(
+            data,
+            **{name: getattr(self, name)[kept] for name in ("female", "male", "mated", "ids")},
+            groups=names,
+            group=codes,
+            dropped=self._also_dropped(table.rows, reasons((groups.missing, NO_GROUP))),
+            others=None if data.others is None else data.others.loc[kept],
+        )
 
     @cached_property
     def sample(self) -> Sample:

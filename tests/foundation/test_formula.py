@@ -67,7 +67,7 @@ def test_terms_describe_themselves(frame):
 
 def test_splines_become_polynomials():
     formula = Formula("y ~ spline(`my age`) + spline(a - b, knots=1) + g + {a * b}")
-    assert formula.with_degree(1).text == "y ~ `my age` + I(a - b) + g + I(a * b)"
+    assert formula.with_degree(1).text == "y ~ I(`my age`) + I(a - b) + g + I(a * b)"
     assert formula.with_degree(3).text == "y ~ poly(`my age`, 3) + poly(a - b, 3) + g + I(a * b)"
 
 

@@ -5,6 +5,7 @@ import pyreadstat
 import pytest
 
 from matechoice import InputError
+from matechoice.data.columns import typed
 from matechoice.data.table import read_table
 
 CLEAN = "site,sex,id,bill\nforêt,F,007,23.5\nforêt,M,07,1025.25\npine,F,7,\npine,M,8,-4\n"
@@ -90,7 +91,7 @@ def test_other_formats(frame, tmp_path, suffix):
     [
         lambda frame: frame.convert_dtypes(),
         lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
-        lambda frame: frame.astype("category"),
+        lambda frame: frame.astype(dict.fromkeys(["site", "sex", "id"], "category")),
         lambda frame: frame.astype(object),
         lambda frame: frame.astype(str),
         lambda frame: frame.set_index("site"),
@@ -102,7 +103,7 @@ def test_other_formats(frame, tmp_path, suffix):
 def test_frames(frame, convert):
     table = read_table(convert(frame), COLUMNS)
     assert_is_the_clean_table(table)
-    assert table.typed(ids=["id"])["bill"].dtype == float
+    assert typed(table, ["id"])["bill"].dtype == float
 
 
 def test_value_labels_give_sexes_and_leave_ratings_as_numbers(tmp_path):
@@ -111,7 +112,7 @@ def test_value_labels_give_sexes_and_leave_ratings_as_numbers(tmp_path):
     pyreadstat.write_sav(codes, str(tmp_path / "a.sav"), variable_value_labels=labels)
     table = read_table(tmp_path / "a.sav")
     assert table.females("sex").tolist() == table.females("sex", 1).tolist() == [1, 0]
-    assert table.typed().to_dict("list") == {"sex": ["Female", "Male"], "rating": [1, 4]}
+    assert typed(table).to_dict("list") == {"sex": ["Female", "Male"], "rating": [1, 4]}
 
 
 def test_the_sheet_is_the_one_with_the_columns(frame, tmp_path):
@@ -177,7 +178,7 @@ def test_a_mark_is_read_from_evidence_or_asked_for(read, text, expected):
         assert read(text, ["x"]).numbers("x")[0] == expected
         return
     with pytest.raises(InputError, match="decimal="):
-        read(text, ["x"]).typed()
+        typed(read(text, ["x"]))
     assert {read(text, ["x"], decimal=mark).numbers("x")[0] for mark in ".,"} == {1.234, 1234}
 
 
@@ -188,7 +189,7 @@ def test_numbers_survive_any_dialect_to_the_last_digit(tmp_path, seed):
     for separator, mark in (",.", ";,", ";.", "\t,", "\t.", ",,"):
         frame = pd.DataFrame(values, columns=list("abc"))
         frame.to_csv(tmp_path / "t.csv", sep=separator, decimal=mark, index=False)
-        np.testing.assert_array_equal(read_table(tmp_path / "t.csv").typed(), values)
+        np.testing.assert_array_equal(typed(read_table(tmp_path / "t.csv")), values)
 
 
 def test_labels_merge_by_case_but_genotypes_do_not():
