@@ -27,7 +27,7 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
 class ReadOnlyFrame(pd.DataFrame):
     """Whatever is made from it, by a selection or by `copy`, is an ordinary frame."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         if not name.startswith("_"):
             _refuse()
         super().__setattr__(name, value)

@@ -207,8 +207,9 @@ class Table:
         """Each row's code, the distinct cells, and their readings. The last column's are kept."""
         if name not in self._last_read:
             codes, distinct = pd.factorize(declared.decoded(self.column(name)))
-            if isinstance(distinct, pd.CategoricalIndex):
-                distinct = distinct.astype(object)
+            distinct = pd.Index(
+                distinct, object if distinct.dtype == "category" else distinct.dtype
+            )
             self._last_read.clear()
             self._last_read[name] = codes, distinct, cells.read_numbers(distinct)
         return self._last_read[name]

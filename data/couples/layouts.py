@@ -120,7 +120,7 @@ def _required_ids(table: Table, column: str, needed: np.ndarray) -> np.ndarray:
 
 
 def _other_columns(table: Table, taken: Sequence[str], ids: list[str]) -> pd.DataFrame:
-    kept = table.frame.loc[:, ~table.frame.columns.isin(taken)]
+    kept = table.frame.loc[:, ~table.frame.columns.isin(list(taken))]
     return typed(replace(table, frame=kept), ids)
 
 

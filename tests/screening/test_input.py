@@ -83,7 +83,7 @@ def test_sizes_past_a_limit_are_refused(table):
     wide = read(pd.concat([table] * 3, ignore_index=True).assign(many=np.arange(600) % 199))
     with pytest.raises(InputError, match="limit is 3,000"):
         mc.mle(Screening("browse ~ C(many)", classes=20), wide)
-    with pytest.raises(InputError, match="values to keep"):
+    with pytest.raises(InputError, match="the limit is"):
         mc.sample(Screening("browse ~ C(many)"), wide, draws=2_000_000)
     with pytest.raises(InputError, match="limit is 50,000,000"):
         mc.simulate_site(rows=10**9)
