@@ -1,7 +1,7 @@
 """Profile likelihoods, and the intervals that they give."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
@@ -22,12 +22,14 @@ class Profiler:
         low: The least value that the parameter can take.
         high: The greatest.
         step: A modest change in the parameter, for where it has no standard error.
+        scan: Values to try, if the profile may have several peaks.
     """
 
     log_likelihood_at: Callable[[float], float]
     low: float = -math.inf
     high: float = math.inf
     step: float = 1.0
+    scan: Sequence[float] = ()
 
 
 def z_score(level: float) -> float:
@@ -50,7 +52,7 @@ def wald_interval(estimate: float, se: float, level: float, is_share: bool) -> t
 def profile_interval(
     profiler: Profiler, estimate: float, se: float, maximum: float, level: float
 ) -> tuple[float, float]:
-    """The values around `estimate` that a likelihood-ratio test does not reject.
+    """The range of all the values that a likelihood-ratio test does not reject.
 
     A side on which the likelihood never falls far enough ends at the parameter's own limit.
     """
@@ -68,9 +70,10 @@ def profile_interval(
         return math.sqrt(min(max(deviance, 0), 1e6)) - z
 
     def limit(direction: int, bound: float) -> float:
-        inside = estimate
+        beyond = sorted(x for x in profiler.scan if (x - estimate) * direction > 0)[::-direction]
+        start = inside = next((x for x in beyond if excess(x) <= 0), estimate)
         for doubling in range(DOUBLINGS):
-            value = estimate + direction * step * 1.1 * 2**doubling
+            value = start + direction * step * 1.1 * 2**doubling
             value = min(max(value, profiler.low), profiler.high)
             if math.isnan(excess(value)):
                 return math.nan
@@ -91,8 +94,8 @@ def profile_table(profiler: Profiler, estimate: float, se: float, maximum: float
     low = low if math.isfinite(low) else max(estimate - reach, profiler.low)
     high = high if math.isfinite(high) else min(estimate + reach, profiler.high)
     values = np.union1d(np.linspace(low, estimate, 21), np.linspace(estimate, high, 21))
-    heights = [profiler.log_likelihood_at(value) for value in values]
-    return pd.DataFrame({"value": values, "log_likelihood": heights})
+    log_likelihoods = [profiler.log_likelihood_at(value) for value in values]
+    return pd.DataFrame({"value": values, "log_likelihood": log_likelihoods})
 
 
 def _scale(profiler: Profiler, se: float) -> float:

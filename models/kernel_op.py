@@ -1,18 +1,14 @@
 """A numba kernel that returns a log-likelihood and its gradient, as a PyTensor operation."""
 
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
-from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 from pytensor.tensor.basic import as_tensor_variable
 from pytensor.tensor.type import dscalar, dvector
-
-from .compiling import source_digest
 
 
 class ValueAndGradient(Op):
@@ -38,21 +34,3 @@ class ValueAndGradient(Op):
         return [cotangents[0] * outputs[1], *refused[1:]]
 
     L_op = pullback  # The name in PyTensor 2.  # pyright: ignore
-
-
-class KernelOp(ValueAndGradient):
-    """A numba kernel, known by its module and name so that it can be pickled and cached."""
-
-    __props__ = ("module", "name")
-
-    def __init__(self, kernel: Callable[..., Any]) -> None:
-        self.module, self.name = kernel.__module__, kernel.__name__
-
-    @property
-    def kernel(self) -> Any:
-        return getattr(import_module(self.module), self.name)
-
-
-@register_funcify_default_op_cache_key(KernelOp)
-def _as_numba(op: KernelOp, **_: Any) -> tuple[Any, int]:
-    return op.kernel, int(source_digest(op.kernel.py_func), 16)

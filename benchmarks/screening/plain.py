@@ -31,7 +31,7 @@ def plain_gradient(problem, log, mode="NUMBA"):
     )
     for s, rows in enumerate(problem.choices.stages):
         start, _, end, _ = layout.blocks[s + 1]
-        matrix = layout.designs[s + 1].matrix(log.frame.iloc[rows.rows])
+        matrix = layout.designs[s + 1].matrix(log.frame.iloc[rows.rows]) @ layout.centrings[s + 1]
         lines = np.array([j for j in range(start + 1, end) if layout.kinds[j] != "slope"], int)
         columns = np.ascontiguousarray((matrix[:, source[lines]] - mean[lines]) / scale[lines])
         logits = rules[:, start] + columns @ rules[:, lines].T

@@ -5,9 +5,15 @@ from typing import TYPE_CHECKING
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
 from ...simulators.screening import FittedScreen, Rules
-from .estimate import maximize, null_distribution, profiler
-from .posterior import cross_validate, sample, sample_prior
+from .cross_validation import cross_validate
+from .estimate import maximize
+from .marginal import effects
+from .nesting import null_distribution
+from .parameters import support
+from .posterior import adopt, sample
 from .predictions import class_profiles, log_likelihood, membership, predict
+from .prior import sample_prior
+from .profiles import profiler
 from .rivals import compare_screenings, single_stage_rivals
 from .shapes import curves, deal_breakers
 from .simulation import screen, simulate_choices
@@ -22,12 +28,14 @@ SCREEN_TYPES = (FittedScreen, Rules, Screening)
 __all__ = [
     "SAVED",
     "SCREEN_TYPES",
+    "adopt",
     "build",
     "class_profiles",
     "compare_screenings",
     "cross_validate",
     "curves",
     "deal_breakers",
+    "effects",
     "log_likelihood",
     "maximize",
     "membership",
@@ -40,6 +48,7 @@ __all__ = [
     "screen",
     "simulate_choices",
     "single_stage_rivals",
+    "support",
 ]
 
 

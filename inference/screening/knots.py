@@ -6,16 +6,19 @@ all, and the sampler can propose distant ones. The true likelihood then judges e
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...models.screening.attributes import ramps
 from ...models.screening.likelihood import Problem
 from ...models.screening.priors import Priors
-from .regression import heights_of
+from .regression import log_densities
 
 # The search keeps knots this share of their range apart: closer, the likelihood rewards a jump.
 LEAST_GAP = 0.01
+# The places that a scan tries for one knot, and for each of a pair.
+SCAN_POINTS, PAIR_POINTS = 80, 30
 NEARBY = np.indices((7, 7)).reshape(2, -1).T / 3 - 1
 
 
@@ -30,7 +33,7 @@ class Spline:
             and its number of knots.
         grid: The standardised values of its attribute.
         prior: The rows of `Priors.table` for its slopes.
-        span: The limits of its knots.
+        limits: The lower and the upper limit of each of its knots.
     """
 
     owner: tuple[int, int]
@@ -38,7 +41,11 @@ class Spline:
     at: tuple[int, int, int, int]
     grid: np.ndarray
     prior: np.ndarray
-    span: tuple[float, float]
+    limits: tuple[np.ndarray, np.ndarray]
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        return float(self.limits[0].min()), float(self.limits[1].max())
 
     @property
     def slopes(self) -> slice:
@@ -74,7 +81,7 @@ class Spline:
         """The knots with the best regression: scans of one and two at a time, then a finer one."""
         low, high = self.span
         points = np.unique(self.grid.clip(low, high))
-        coarse = points[np.linspace(0, len(points) - 1, min(len(points), 30)).astype(int)]
+        coarse = points[np.linspace(0, len(points) - 1, min(len(points), PAIR_POINTS)).astype(int)]
         pairs = coarse[np.argwhere(coarse[:, None] < coarse)]
         gap = min(LEAST_GAP * (high - low), np.diff(points).max()) * (1 - 1e-9)
 
@@ -83,13 +90,13 @@ class Spline:
             for which, values in changes:
                 candidates.append(knots[None].repeat(len(values), axis=0))
                 candidates[-1][:, which] = values
-            table = np.sort(np.concatenate(candidates).clip(low, high), axis=1)
-            return table[heights_of(sums, self.prior, table, gap).argmax()]
+            table = np.sort(np.concatenate(candidates), axis=1).clip(*self.limits)
+            return table[log_densities(sums, self.prior, table, gap).argmax()]
 
         singles = [slice(j, j + 1) for j in range(len(knots))]
         doubles = [slice(j, j + 2) for j in range(len(knots) - 1)]
         knots = best([(which, pairs) for which in doubles])
-        scan = np.union1d(points[:: 1 + len(points) // 100], np.linspace(low, high, 80))
+        scan = np.union1d(points[:: 1 + len(points) // 100], np.linspace(low, high, SCAN_POINTS))
         for which in singles:
             knots = best([(which, scan[:, None])])
         for reach in (high - low) * 0.04 / 3.0 ** np.arange(4):
@@ -98,6 +105,15 @@ class Spline:
         for which in singles:  # The likelihood has a kink, and often its peak, at a value.
             knots = best([(which, points[np.abs(points - knots[which]).argmin()].reshape(1, 1))])
         return knots
+
+    def has_rival(self, sums: np.ndarray, knots: np.ndarray, j: int, within: float) -> bool:
+        """Whether a knot has another place, beyond a valley, `within` so many nats of its own."""
+        places = np.union1d(np.linspace(*self.span, SCAN_POINTS), knots[j])
+        table = knots[None].repeat(len(places), axis=0)
+        table[:, j] = places
+        densities = log_densities(sums, self.prior, np.sort(table, axis=1), 0.0)
+        kept = np.flatnonzero(densities >= densities[places == knots[j]] - within)
+        return bool((np.diff(kept) > 1).any())
 
 
 def splines_of(problem: Problem, priors: Priors) -> list[Spline]:
@@ -110,6 +126,6 @@ def splines_of(problem: Problem, priors: Priors) -> list[Spline]:
             at = intercept, slope, knot, len(attribute.knots)
             grid = (attribute.grid - layout.units[0][first[2]]) / layout.units[1][first[2]]
             prior = priors.table[slope : slope + at[3] + 1].copy()
-            span = float(priors.low[knot]), float(priors.high[knot])
-            splines.append(Spline((k, attribute.stage), index, at, grid, prior, span))
+            limits = priors.low[knot : knot + at[3]], priors.high[knot : knot + at[3]]
+            splines.append(Spline((k, attribute.stage), index, at, grid, prior, limits))
     return splines

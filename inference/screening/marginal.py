@@ -15,7 +15,7 @@ from ..effects import effects_table, posterior_bands
 from ..profiles import z_score
 from ..results import Estimate
 from .attributes import FittedStage, Predictor, spread_out, stages_of
-from .estimate import _uncertainty
+from .estimate import uncertainty
 from .values import Result, draws_of, label, problem_of, thetas, user_values
 
 # How an effect varies with the parameters is found on this many rows of a stage. Its level is then
@@ -121,7 +121,7 @@ def _nudged(problem: Problem, theta: np.ndarray) -> np.ndarray:
     likelihood = Likelihood(problem)
     likelihood.value(theta)
     curvature = likelihood.curvature(theta)
-    root = _uncertainty(problem, theta, curvature.known - curvature.lost)[0]
+    root = uncertainty(problem, theta, curvature.known - curvature.lost)[0]
     return np.vstack([theta, theta + NUDGE * root.T])
 
 

@@ -8,16 +8,16 @@ import numpy as np
 from ...models.screening.likelihood import Likelihood
 from ...models.screening.priors import Priors
 from .knots import Spline
-from .regression import frame, wander
+from .regression import propose_knots, whitening
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Slopes are measured in their spline's `frame`, and intercepts at the mean logit.
+    """Slopes are measured in their spline's `whitening`, and intercepts at the mean logit.
 
     Attributes:
         splines: The splines with free knots.
-        sums: The regression that gives each its frame.
+        sums: The regression that gives each its whitening.
         moving: The positions in theta of all but the knots.
         root: A square root of the covariance in those coordinates, with a row per entry of theta.
     """
@@ -53,7 +53,7 @@ class Metric:
         """The matrix that takes standard coordinates to changes in theta, at its knots."""
         factor = self.root.copy() if self.splines else self.root
         for spline, sums in zip(self.splines, self.sums, strict=True):
-            _, forward, _, levels, _ = frame(sums, spline.prior, theta[spline.knots])
+            _, forward, _, levels, _ = whitening(sums, spline.prior, theta[spline.knots])
             factor[spline.slopes] = forward @ factor[spline.slopes]
             factor[spline.at[0]] -= levels @ factor[spline.slopes]
         return factor
@@ -69,11 +69,11 @@ class Metric:
         # Short and tempered walks get through where the regression is a poor guide.
         steps, power = ((40, 1.0), (40, 0.6), (4, 0.6))[int(3 * rng.random())]
         uniforms, knots = rng.random((steps, 4)), trial[spline.knots]
-        correction = wander(sums, spline.prior, knots, spline.span, power, uniforms)
+        correction = propose_knots(sums, spline.prior, knots, spline.span, power, uniforms)
         if knots.tolist() == theta[spline.knots].tolist():
             return None
-        old_best, _, inverse, old_levels, _ = frame(sums, spline.prior, theta[spline.knots])
-        best, forward, _, levels, _ = frame(sums, spline.prior, knots)
+        old_best, _, inverse, old_levels, _ = whitening(sums, spline.prior, theta[spline.knots])
+        best, forward, _, levels, _ = whitening(sums, spline.prior, knots)
         slopes = theta[spline.slopes]
         trial[spline.slopes] = best + forward @ (inverse @ (slopes - old_best))
         trial[spline.at[0]] += old_levels @ slopes - levels @ trial[spline.slopes]
@@ -84,21 +84,23 @@ class Metric:
     ) -> "Metric":
         """The metric that suits a stretch of warm-up, given its splines' mean regressions."""
         sums = [spline.sums(mean) for spline, mean in zip(self.splines, regressions, strict=True)]
-        places, forces = draws.copy(), gradients.copy()
+        points, scores = draws.copy(), gradients.copy()
         for spline, own in zip(self.splines, sums, strict=True):
-            for place, force in zip(places, forces, strict=True):
-                best, forward, inverse, levels, _ = frame(own, spline.prior, place[spline.knots])
-                place[spline.at[0]] += levels @ place[spline.slopes]
-                place[spline.slopes] = inverse @ (place[spline.slopes] - best)
-                force[spline.slopes] = (
-                    force[spline.slopes] - levels * force[spline.at[0]]
+            for point, score in zip(points, scores, strict=True):
+                best, forward, inverse, levels, _ = whitening(
+                    own, spline.prior, point[spline.knots]
+                )
+                point[spline.at[0]] += levels @ point[spline.slopes]
+                point[spline.slopes] = inverse @ (point[spline.slopes] - best)
+                score[spline.slopes] = (
+                    score[spline.slopes] - levels * score[spline.at[0]]
                 ) @ forward
-        places = np.linalg.solve(self.root[self.moving], places[:, self.moving].T)
+        points = np.linalg.solve(self.root[self.moving], points[:, self.moving].T)
         # The geometric mean of the draws' covariance and the inverse of the gradients' has no
         # sampling error for a normal posterior (Seyboldt and others, as in nutpie).
-        prior = np.eye(len(places)) * (5 + len(places) / 4) / len(draws)
-        spread, stiffness = (np.cov(x) + prior for x in (places, (forces @ self.root).T))
-        half, inverse = _power(stiffness, 0.5), _power(stiffness, -0.5)
+        prior = np.eye(len(points)) * (5 + len(points) / 4) / len(draws)
+        spread, precision = (np.cov(x) + prior for x in (points, (scores @ self.root).T))
+        half, inverse = _power(precision, 0.5), _power(precision, -0.5)
         change = inverse @ _power(half @ spread @ half, 0.25)
         return replace(self, sums=sums, root=self.root @ change)
 

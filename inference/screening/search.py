@@ -1,7 +1,7 @@
 """The search for the best mode.
 
-With many rows per chooser, random starts end thousands of nats short. Choosers of one class pull a
-one-class fit the same way, so clustering their gradients there gives a good start.
+With many rows per chooser, random starts end thousands of nats short. Choosers of one class have
+like gradients at a one-class fit, so clustering those gives a good start.
 """
 
 import itertools
@@ -12,26 +12,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...models.screening.likelihood import Likelihood, Problem
-from ...models.screening.priors import Priors
+from ...models.screening.priors import SIGMA, Priors
 from ..progress import progress_bar
 from ..settings import Run
-from .climb import Climber
 from .knots import splines_of
 from .labels import best_order
+from .optimizer import Optimizer
 
 MOST_STARTS, LEAST_STARTS = 48, 3
 # The starts share about this much of `Problem.work`.
 BUDGET = 800_000
-# Starts are climbed to this many nats.
+# Starts are maximised to this many nats.
 TOLERANCE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """A local maximum: its place, its height, its memberships, and how many starts ended there."""
+    """A local maximum: its place, log density and memberships, and how many starts ended there."""
 
     theta: np.ndarray
-    height: float
+    log_density: float
     members: np.ndarray
     starts: int = 1
 
@@ -52,42 +52,42 @@ def find_modes(problem: Problem, priors: Priors, run: Run) -> list[Mode]:
             starts = _other_classes(likelihood, priors, pooled, rng)
         found = []
         for start in itertools.islice(starts, count):
-            found.append(_climb(likelihood, priors, start, tolerance))
+            found.append(_mode_from(likelihood, priors, start, tolerance))
             advance()
         for _ in range(problem.classes if problem.classes > 2 else 0):
-            best = max(found, key=lambda mode: mode.height)
+            best = max(found, key=lambda mode: mode.log_density)
             labels = _split_and_merge(likelihood, best.theta)
             start = _from_labels(likelihood, priors, pooled, labels)
-            found.append(_climb(likelihood, priors, start, tolerance))
-            if found[-1].height < best.height + 1:
+            found.append(_mode_from(likelihood, priors, start, tolerance))
+            if found[-1].log_density < best.log_density + 1:
                 break
         # A best mode that was reached only once may not be the best.
         for _ in range(2 * LEAST_STARTS if problem.classes > 1 else 0):
             if _distinct(problem, found)[0].starts > 1:
                 break
-            found.append(_climb(likelihood, priors, next(starts), tolerance))
+            found.append(_mode_from(likelihood, priors, next(starts), tolerance))
     return _distinct(problem, found)
 
 
 def one_class_height(problem: Problem, priors: Priors) -> float:
     """The log-likelihood at the mode of a one-class model, from a single start."""
-    climber = _pooled(problem, priors).climb(0.1, rounds=6)
-    return climber.likelihood.value(climber.theta)
+    optimizer = _pooled(problem, priors).maximize(0.1, rounds=6)
+    return optimizer.likelihood.value(optimizer.theta)
 
 
 def describe_search(modes: list[Mode]) -> dict[str, float]:
     """How many starts there were, how many reached the best mode, and its lead over the next."""
-    lead = modes[0].height - modes[1].height if len(modes) > 1 else np.inf
+    lead = modes[0].log_density - modes[1].log_density if len(modes) > 1 else np.inf
     starts = sum(mode.starts for mode in modes)
     return {"starts": starts, "starts_agreeing": modes[0].starts, "lead_over_rival": lead}
 
 
-def _climb(likelihood: Likelihood, priors: Priors, start: np.ndarray, tolerance: float) -> Mode:
-    climber = Climber(likelihood, priors, start).climb(tolerance, rounds=12)
-    return Mode(climber.theta, climber.height, likelihood.members.astype(np.float32))
+def _mode_from(likelihood: Likelihood, priors: Priors, start: np.ndarray, tolerance: float) -> Mode:
+    optimizer = Optimizer(likelihood, priors, start).maximize(tolerance, rounds=12)
+    return Mode(optimizer.theta, optimizer.log_density, likelihood.members.astype(np.float32))
 
 
-def _pooled(problem: Problem, priors: Priors) -> Climber:
+def _pooled(problem: Problem, priors: Priors) -> Optimizer:
     """One class, with its knots spread evenly over the rows."""
     single = Problem(problem.model.changed(classes=1), problem.choices)
     layout, table = problem.layout, priors.table
@@ -99,12 +99,12 @@ def _pooled(problem: Problem, priors: Priors) -> Climber:
         shares = np.arange(1, spline.at[3] + 1) / (spline.at[3] + 1)
         by_rows = np.interp(shares, np.cumsum(attribute.mass), spline.grid).clip(*spline.span)
         theta[spline.knots] = 0.7 * by_rows + 0.3 * np.interp(shares, [0, 1], spline.span)
-    climber = Climber(Likelihood(single, exact=False), priors, theta)
-    climber.newton(0.1, 30)
-    return climber
+    optimizer = Optimizer(Likelihood(single, exact=False), priors, theta)
+    optimizer.newton(0.1, 30)
+    return optimizer
 
 
-def _other_knots(pooled: Climber, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _other_knots(pooled: Optimizer, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     yield pooled.theta
     for _ in range(count - 1 if pooled.splines else 0):
         theta = pooled.theta.copy()
@@ -115,13 +115,13 @@ def _other_knots(pooled: Climber, count: int, rng: np.random.Generator) -> Itera
 
 
 def _other_classes(
-    likelihood: Likelihood, priors: Priors, pooled: Climber, rng: np.random.Generator
+    likelihood: Likelihood, priors: Priors, pooled: Optimizer, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Starts from clusters of the choosers' gradients, in turn with starts from random groups."""
     from scipy.cluster.vq import kmeans2
 
     classes = likelihood.problem.classes
-    points = _pulls(pooled.likelihood, pooled.theta)[0][1]
+    points = _scores(pooled.likelihood, pooled.theta)[0][1]
     for start in itertools.count():
         labels = rng.permutation(len(points)) % classes
         if start < 4 or start % 3 == 0 or likelihood.problem.work > BUDGET / 20:
@@ -136,13 +136,13 @@ def _other_classes(
         yield _from_labels(likelihood, priors, pooled, labels)
 
 
-def _pulls(likelihood: Likelihood, theta: np.ndarray) -> list[tuple[float, np.ndarray]]:
+def _scores(likelihood: Likelihood, theta: np.ndarray) -> list[tuple[float, np.ndarray]]:
     """For each class, how much its choosers disagree, and their principal directions."""
     problem = likelihood.problem
     likelihood.value(theta)
     curvature, width = likelihood.curvature(theta, scores=True), problem.layout.width
     own = np.flatnonzero(problem.layout.kinds != "knot")[problem.layout.blocks[0, 3] :]
-    first, pulls = problem.choices.stages[0], []
+    first, found = problem.choices.stages[0], []
     sizes = np.bincount(first.chooser, first.trials)
     for k, members in enumerate(likelihood.members.T):
         at = own + k * width
@@ -154,8 +154,8 @@ def _pulls(likelihood: Likelihood, theta: np.ndarray) -> list[tuple[float, np.nd
         spreads, axes = np.linalg.eigh(even.T @ even)
         # A chooser with few rows says little, and belongs near the middle.
         points = scores @ axes[:, ::-1] / (sizes + np.quantile(sizes, 0.1))[:, None]
-        pulls.append((float(spreads[-1] - members.sum()), points))
-    return pulls
+        found.append((float(spreads[-1] - members.sum()), points))
+    return found
 
 
 def _ridge(known: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -164,20 +164,20 @@ def _ridge(known: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 def _split_and_merge(likelihood: Likelihood, theta: np.ndarray) -> np.ndarray:
     """Labels with the most expendable class given up, and the most divided one cut in two."""
-    pulls = _pulls(likelihood, theta)
+    found = _scores(likelihood, theta)
     logs = likelihood.parts.sum(axis=2) + np.log(likelihood.problem.shares(theta) + 1e-300)
     ranks = np.argsort(-logs, axis=1)
     labels, rows = ranks[:, 0].copy(), np.arange(len(logs))
     losses = logs[rows, labels] - logs[rows, ranks[:, 1]]
     spare = int(np.bincount(labels, losses, logs.shape[1]).argmin())
-    divided = max(set(range(len(pulls))) - {spare}, key=lambda k: pulls[k][0])
+    divided = max(set(range(len(found))) - {spare}, key=lambda k: found[k][0])
     labels = np.where(labels == spare, ranks[:, 1], labels)
-    labels[(ranks[:, 0] == divided) & (pulls[divided][1][:, 0] > 0)] = spare
+    labels[(ranks[:, 0] == divided) & (found[divided][1][:, 0] > 0)] = spare
     return labels
 
 
 def _from_labels(
-    likelihood: Likelihood, priors: Priors, pooled: Climber, labels: np.ndarray
+    likelihood: Likelihood, priors: Priors, pooled: Optimizer, labels: np.ndarray
 ) -> np.ndarray:
     """The parameters that fit each group of choosers alone."""
     problem, single = likelihood.problem, pooled.likelihood.problem
@@ -185,23 +185,23 @@ def _from_labels(
     likelihood.active = labels[:, None] == np.arange(problem.classes)
     # Whatever the priors, a start must be mild: a separated class would never take in a chooser.
     mild = priors.table.copy()
-    mild[:, 2] = np.where(np.isinf(mild[:, 2]), np.inf, np.minimum(mild[:, 2], 5))
-    climber = Climber(likelihood, Priors(mild), problem.join(rules, single.sds(pooled.theta)))
-    climber.newton(1 + problem.work / 5000, 4)
+    mild[:, SIGMA] = np.where(np.isinf(mild[:, SIGMA]), np.inf, np.minimum(mild[:, SIGMA], 5))
+    optimizer = Optimizer(likelihood, Priors(mild), problem.join(rules, single.sds(pooled.theta)))
+    optimizer.newton(1 + problem.work / 5000, 4)
     likelihood.active = np.ones_like(likelihood.active)
-    return climber.theta
+    return optimizer.theta
 
 
 def _distinct(problem: Problem, found: list[Mode]) -> list[Mode]:
-    """Merge the modes that sort choosers alike. Their knots may differ, and so their heights."""
+    """Merge the modes that sort choosers alike. Their knots may differ, and so their densities."""
     slack = 0.1 + 2 * problem.classes * len(problem.layout.splines)
     modes: list[Mode] = []
-    for mode in sorted(found, key=lambda mode: -mode.height):
+    for mode in sorted(found, key=lambda mode: -mode.log_density):
         for index, other in enumerate(modes):
             members = mode.members[:, best_order(mode.members, other.members)]
             moved = np.abs(members - other.members).sum(axis=1).mean() / 2
-            if other.height - mode.height < slack and moved < 0.1:
-                modes[index] = Mode(other.theta, other.height, other.members, other.starts + 1)
+            if other.log_density - mode.log_density < slack and moved < 0.1:
+                modes[index] = Mode(other.theta, other.log_density, other.members, other.starts + 1)
                 break
         else:
             modes.append(mode)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.arguments import checked
 from ...data.errors import InputError, listed, suggest
 from ...data.screening import ChoiceLog
 from ...data.table import Table
 from ...models.screening import Screening
-from ...models.screening.layout import names_of
+from ...models.screening.names import name_parameters
 from ...simulators.screening import FittedScreen, Rules
 from ..settings import Run
 from .values import Result, draws_of, problem_of, thetas, user_values
@@ -18,6 +19,7 @@ from .values import Result, draws_of, problem_of, thetas, user_values
 KEPT_DRAWS = 200
 
 
+@checked
 def simulate_choices(
     source: Screening | Result,
     log: ChoiceLog | None = None,
@@ -49,6 +51,7 @@ def simulate_choices(
     return rules.simulate(log, rng)
 
 
+@checked
 def screen(fit: Result, columns: Mapping[str, str] | None = None) -> FittedScreen:
     """A fit as the screen of a pairing rule.
 
@@ -75,24 +78,24 @@ def _fitted(result: Any) -> Rules:
     values = dict(
         zip(problem.layout.names, np.moveaxis(user_values(problem, theta), 2, 0), strict=True)
     )
-    for outcome, sds in zip(problem.model.outcomes, problem.sds(theta).T, strict=False):
-        values[f"{outcome}.chooser_sd"] = sds[:, None]
+    for name, sds in zip(problem.model.sd_names, problem.sds(theta).T, strict=True):
+        values[name] = sds[:, None]
     return Rules(problem.model, tuple(design.state for design in problem.layout.designs), values)
 
 
 def _stated(model: Screening, log: ChoiceLog, parameters: Mapping[str, Any]) -> Rules:
     formulas, given = [model.predictors, *model.formulas], dict(parameters)
     designs = [formula.learn(log.frame.loc[~formula.missing(log.frame)]) for formula in formulas]
-    names = [f"{outcome}.chooser_sd" for outcome in model.outcomes if model.chooser_intercepts]
+    own = name_parameters(model, designs)
+    names = [
+        *model.sd_names,
+        own.intercepts[0] if designs[0].terms else "share",
+        *own.intercepts[1:],
+    ]
     fixed: dict[str, Any] = {"share": 1.0} if model.classes == 1 else {}
-    knots_by_term = []
-    for prefix, design in zip(["class", *model.outcomes], designs, strict=True):
-        names.append("share" if prefix == "class" and not design.terms else f"{prefix}.intercept")
-        for term in design.terms:
-            slopes, knots = names_of(prefix, term)
-            names += slopes if term.at else slopes + knots
-            fixed |= dict(zip(knots, term.at or (), strict=False))
-            knots_by_term.append(knots)
+    for term, (slopes, knots) in own.terms.items():
+        names += slopes if term.at else slopes + knots
+        fixed |= dict(zip(knots, term.at or (), strict=False))
     for name in set(given) - set(names):
         raise InputError(f"No parameter is named {name!r} in parameters. {suggest(name, names)}")
     if missing := [name for name in names if name not in given and name not in fixed]:
@@ -100,14 +103,17 @@ def _stated(model: Screening, log: ChoiceLog, parameters: Mapping[str, Any]) -> 
     values = {
         name: _per_class(name, value, model.classes) for name, value in (fixed | given).items()
     }
-    for knots in knots_by_term:
+    for name in model.sd_names:
+        if np.ptp(values[name]) > 0 or values[name].min() < 0:
+            raise InputError(f"parameters[{name!r}] must be one number, 0 or more.")
+    for _, knots in own.terms.values():
         if (np.diff([values[name] for name in knots], axis=0) < 0).any():
             raise InputError(f"{listed(knots)} must be in rising order.")
     if "share" in values:
         shares = values.pop("share")
         if (shares <= 0).any() or abs(shares.sum() - 1) > 0.01:
             raise InputError("parameters['share'] must be positive, and sum to 1.")
-        values["class.intercept"] = np.log(shares)
+        values[own.intercepts[0]] = np.log(shares)
     return Rules(model, tuple(design.state for design in designs), values)
 
 
@@ -116,8 +122,6 @@ def _per_class(name: str, value: Any, classes: int) -> np.ndarray:
         values = np.broadcast_to(np.asarray(value, dtype=float), classes)[None].copy()
     except (TypeError, ValueError):
         values = np.array([np.nan])
-    if name.endswith(".chooser_sd") and not (np.ptp(values) == 0 and values.min() >= 0):
-        raise InputError(f"parameters[{name!r}] must be one number, 0 or more.")
     if not np.isfinite(values).all():
         raise InputError(f"parameters[{name!r}] must be a number, or a list of {classes} numbers.")
     return values

@@ -13,12 +13,15 @@ import numpy as np
 
 MOST_DOUBLINGS = 9
 DIVERGENT = 1000.0
+MOST_BOUNCES = 50
+# Dual averaging's t0, gamma and kappa. Gamma is larger than usual, for short warm-ups.
+DELAY, SHRINKAGE, FORGETTING = 10, 0.2, 0.75
 
 
 class Point(NamedTuple):
     theta: np.ndarray
     momentum: np.ndarray
-    force: np.ndarray
+    whitened_gradient: np.ndarray
     log_density: float
     gradient: np.ndarray
 
@@ -75,7 +78,10 @@ class Trajectory:
         """A tree of 2**depth steps past a point; None if it turns back or diverges."""
         if depth == 0:
             new = self._point(
-                *self._drift(point.theta, point.momentum + step / 2 * point.force, step), step
+                *self._drift(
+                    point.theta, point.momentum + step / 2 * point.whitened_gradient, step
+                ),
+                step,
             )
             gain = self.energy + new.log_density - float(new.momentum @ new.momentum) / 2
             self.steps += 1
@@ -108,14 +114,16 @@ class Trajectory:
     def _point(self, theta: np.ndarray, momentum: np.ndarray, step: float) -> Point:
         gradient = np.zeros(len(theta))
         log_density = self.density(theta, gradient)
-        force = gradient @ self.factor
-        return Point(theta, momentum + step / 2 * force, force, log_density, gradient)
+        whitened_gradient = gradient @ self.factor
+        return Point(
+            theta, momentum + step / 2 * whitened_gradient, whitened_gradient, log_density, gradient
+        )
 
     def _drift(
         self, theta: np.ndarray, momentum: np.ndarray, time: float
     ) -> tuple[np.ndarray, np.ndarray]:
         at, limits, signs = self.walls
-        for _ in range(50):
+        for _ in range(MOST_BOUNCES):
             move = self.factor @ (momentum * time)
             end = theta + move
             crossed = (end[at] - limits) * signs < 0 if len(at) else None
@@ -150,7 +158,7 @@ class StepSize:
 
     def update(self, acceptance: float) -> None:
         self.count += 1
-        self.shortfall += (self.target - acceptance - self.shortfall) / (self.count + 10)
-        log_step = self.anchor - math.sqrt(self.count) / 0.2 * self.shortfall
-        self.log_mean += (log_step - self.log_mean) * self.count**-0.75
+        self.shortfall += (self.target - acceptance - self.shortfall) / (self.count + DELAY)
+        log_step = self.anchor - math.sqrt(self.count) / SHRINKAGE * self.shortfall
+        self.log_mean += (log_step - self.log_mean) * self.count**-FORGETTING
         self.current = math.exp(log_step)

@@ -8,11 +8,12 @@ import xarray as xr
 from ...data.errors import InputError
 from ...data.screening import ChoiceLog
 from ...models.screening.choices import pack, prepare
-from ...models.screening.likelihood import Problem
-from ..nuts import as_dataset
+from ...models.screening.likelihood import DIMS, Problem
 from ..results import Estimate, Fit
+from ..trees import as_dataset
 
 Result = Fit | Estimate
+MOST_VALUES = 200_000_000
 
 
 def problem_of(result: Any) -> Problem:
@@ -39,9 +40,7 @@ def some_choosers(
 
 def user_values(problem: Problem, theta: np.ndarray) -> np.ndarray:
     """[..., class, parameter] values in the user's units. Class logits are against the first."""
-    rules, end = problem.rules(theta).copy(), problem.layout.blocks[0, 3]
-    rules[..., :end] = rules[..., :end] - rules[..., :1, :end]
-    return problem.layout.to_user(rules)
+    return problem.layout.to_user(problem.against_first(problem.rules(theta)))
 
 
 def mean_shares(problem: Problem, theta: np.ndarray) -> np.ndarray:
@@ -55,18 +54,13 @@ def mean_shares(problem: Problem, theta: np.ndarray) -> np.ndarray:
 def as_draws(problem: Problem, theta: np.ndarray) -> xr.Dataset:
     """The group of a fit's tree, from [chain, draw, parameter] theta."""
     user, is_knot = user_values(problem, theta), problem.layout.kinds == "knot"
-    names = np.array(problem.layout.names)
     arrays = {
         "share": mean_shares(problem, theta),
         "coefficient": user[..., ~is_knot],
         "knot": user[..., is_knot],
         "chooser_sd": problem.sds(theta),
     }
-    dims = {"share": ["latent_class"], "chooser_sd": ["stage"]}
-    dims |= {"coefficient": ["latent_class", "term"], "knot": ["latent_class", "knot_name"]}
-    coords = {"latent_class": np.arange(problem.classes) + 1, "stage": problem.model.outcomes}
-    coords |= {"term": names[~is_knot], "knot_name": names[is_knot]}
-    return as_dataset({name: v for name, v in arrays.items() if v.size}, dims, coords)
+    return as_dataset({name: v for name, v in arrays.items() if v.size}, DIMS, problem.coords)
 
 
 def draws_of(result: Result) -> xr.Dataset:
@@ -79,7 +73,9 @@ def user_draws(problem: Problem, draws: xr.Dataset) -> np.ndarray:
     parts = [("coefficient", "term"), ("knot", "knot_name")][: 1 + ("knot" in draws)]
     names = [str(name) for _, dim in parts for name in draws[dim].to_numpy()]
     values = np.concatenate([draws[name].to_numpy() for name, _ in parts], axis=-1)
-    return values[..., [names.index(name) for name in problem.layout.names]]
+    # Format 1 did not quote a column that has the name of one of our parameters.
+    wanted = [name if name in names else name.replace("`", "") for name in problem.layout.names]
+    return values[..., [names.index(name) for name in wanted]]
 
 
 def thetas(problem: Problem, draws: xr.Dataset, most: float = np.inf) -> np.ndarray:
@@ -106,8 +102,8 @@ def by_name(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
         elif problem.model.class_predictors:
             arrays[layout.names[j]], dims[layout.names[j]] = user[..., 1:, j], ["other_class"]
     dims = {name: dims.get(name, ["latent_class"]) for name in arrays if problem.classes > 1}
-    for s, outcome in enumerate(problem.model.outcomes[: problem.n_sds]):
-        arrays[f"{outcome}.chooser_sd"] = draws["chooser_sd"].to_numpy()[..., s]
+    for s, name in enumerate(problem.model.sd_names):
+        arrays[name] = draws["chooser_sd"].to_numpy()[..., s]
     numbers = np.arange(problem.classes) + 1
     return as_dataset(arrays, dims, {"latent_class": numbers, "other_class": numbers[1:]})
 
@@ -121,9 +117,9 @@ def identified(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
     """What convergence is judged on: curves, and not the slopes and knots that make them."""
     layout, user = problem.layout, user_draws(problem, draws)
     named = by_name(problem, draws)
-    arrays = {}
+    arrays, rules = {}, layout.from_user(user)
     for start in layout.blocks[1:, 0]:
-        arrays[layout.prior_names[start]] = layout.from_user(user)[..., start]
+        arrays[layout.prior_names[start]] = rules[..., start]
         named = named.drop_vars(layout.names[start])
     for spline in layout.splines:
         named = named.drop_vars([layout.names[j] for j in (*spline.slopes, *spline.knots)])
@@ -133,4 +129,6 @@ def identified(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
         for value, effect in zip(values, effects, strict=True):
             arrays[f"{problem.model.outcomes[spline.stage]}.{spline.name} at {value:.4g}"] = effect
     dims = dict.fromkeys(arrays, ("latent_class",))
-    return named.assign(as_dataset(arrays, dims, {"latent_class": np.arange(problem.classes) + 1}))
+    # A column may have any name, even one of these.
+    taken = {name: f"`{name}`" for name in arrays if name in named}
+    return named.rename(taken).assign(as_dataset(arrays, dims, problem.coords))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,13 +15,15 @@ from ...data.errors import InputError
 from ...data.screening import ChoiceLog
 from ...data.table import Table
 from ..formula import Formula
-from .attributes import describe
 from .lanes import LANES
-from .layout import Layout, lay_out
+from .layout import Layout
+from .learning import learn_layout
 from .packing import StageRows, aligned, as_tiles
 from .spec import Decisions, Screening
-from .tiles import Tiles
+from .tiles import PASSES, Tiles
 
+# float32 saves time from so many tiles on, and is exact enough up to this sum of squared trials.
+FEWEST_QUICK_TILES, MOST_QUICK_ROUNDING = 4000, 1e8
 # Every verb on a result needs its log packed, so the last packing of each log is kept.
 _packed: WeakKeyDictionary[ChoiceLog, tuple[Any, "Choices"]] = WeakKeyDictionary()
 
@@ -54,11 +56,36 @@ class Choices:
     def quick_tiles(self) -> Tiles:
         """The tiles in float32, where that saves time and its rounding stays under 0.01 nats."""
         rounding = sum(float(stage.trials @ stage.trials) for stage in self.stages)
-        if self.n_tiles < 4000 or rounding > 1e8:
+        if self.n_tiles < FEWEST_QUICK_TILES or rounding > MOST_QUICK_ROUNDING:
             return self.tiles
         dense = aligned(len(self.tiles.dense), np.float32)
         dense[:] = self.tiles.dense
-        return self.tiles._replace(dense=dense)
+        return self.tiles._replace(dense=dense, row_offsets=np.empty(0, np.float32))
+
+    @cached_property
+    def slots(self) -> list[np.ndarray]:
+        """The places of each stage's rows in `Tiles.row_offsets`."""
+        starts = self.tiles.stages[:, -1] * LANES
+        return [start + rows.slots for start, rows in zip(starts, self.stages, strict=True)]
+
+    @cached_property
+    def passes(self) -> np.ndarray:
+        """The passes in every stage's rows, end to end."""
+        return np.concatenate([rows.passes for rows in self.stages])
+
+    def with_passes(self, passes: np.ndarray) -> "Choices":
+        """The same rows with other `passes`."""
+        dense, stages = self.tiles.dense.copy(), []
+        parts = np.split(
+            passes, np.cumsum([len(rows.rows) for rows in self.stages[:-1]], dtype=int)
+        )
+        for rows, part, (at, width) in zip(
+            self.stages, parts, self.tiles.stages[:, 4:6], strict=True
+        ):
+            tile, lane = np.divmod(rows.slots, LANES)
+            dense[(at + tile * width + PASSES) * LANES + lane] = part
+            stages.append(replace(rows, passes=part))
+        return replace(self, stages=tuple(stages), tiles=self.tiles._replace(dense=dense))
 
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +93,7 @@ class Choices:
         shift, factor = self.layout.units
         splines, places = [], [np.empty(0, np.float32)]
         for spline in self.layout.splines:
-            *_, at, width, _ = self.tiles.stages[spline.stage]
+            at, width = self.tiles.stages[spline.stage, 4:6]
             count, knot = self.tiles.first[spline.stage, -1], spline.knots[0]
             dense = self.tiles.dense[at * LANES : (at + count * width) * LANES]
             x = dense.reshape(count, width, LANES)[:, self.tiles.columns[knot]].ravel()
@@ -78,7 +105,7 @@ class Choices:
 
 def prepare(model: Screening, log: ChoiceLog) -> Choices:
     """Check a log against a model, and learn the model's layout from it."""
-    key = model.stages, model.class_predictors
+    key = model.stages, model.class_predictors, model.chooser_intercepts, set(model.priors)
     if isinstance(log, ChoiceLog) and log in _packed and _packed[log][0] == key:
         return _packed[log][1]
     choices = pack(model, log, None, *model.decisions(log))
@@ -100,7 +127,7 @@ def pack(
     if not len(ids):
         reasons = "; ".join(dropped["reason"].unique()[:3])
         raise InputError(f"No row has all the values that the model needs ({reasons}).")
-    weights, offset = _weights(log, decisions[0])
+    weights, subsampling = _weights(log, decisions[0])
     order = np.argsort(codes, kind="stable")
     first = np.zeros((len(decisions), len(ids) + 1), dtype=np.int64)
     stages = []
@@ -123,7 +150,7 @@ def pack(
         layout, matrices = _learn(model, frames, stages, [np.ones(len(ids)), *shown])
     else:
         matrices = [design.matrix(f) for design, f in zip(layout.designs, frames, strict=True)]
-    tiles = as_tiles(layout, matrices, stages, first, offset)
+    tiles = as_tiles(layout, matrices, stages, first, subsampling)
     used = [(log.frame.index.to_numpy()[s.rows], s.chooser, s.passes, s.trials) for s in stages]
     return Choices(layout, ids, tuple(stages), tiles, dropped, digest(used))
 
@@ -168,22 +195,4 @@ def _learn(
         if not 0 < stage.passes.sum() < stage.trials.sum():
             who = "Every row that reached it" if stage.passes.any() else "No row"
             raise InputError(f"Nothing can be learned of stage {name!r}. {who} passed.")
-    table, blocks, designs, matrices, attributes = [], [], [], [], []
-    formulas, prefixes = [model.predictors, *model.formulas], ["class", *model.outcomes]
-    parts = zip(prefixes, formulas, frames, weights, strict=True)
-    for stage, (prefix, formula, frame, weight) in enumerate(parts, -1):
-        design, matrix = formula.learn_matrix(frame)
-        rows, places = lay_out(prefix, design, matrix, weight, len(table))
-        kinds = [row["kind"] for row in rows]
-        ends = [0, 1 + kinds.count("flag"), len(kinds) - kinds.count("knot"), len(kinds)]
-        blocks.append(np.add(ends, len(table)))
-        table, designs, matrices = table + rows, [*designs, design], [*matrices, matrix]
-        for term in design.terms:
-            if stage >= 0 and not term.is_interaction:
-                is_raw = term.kind in ("linear", "spline")
-                x = matrix[:, term.columns.start] if is_raw else design.attribute(term, frame)
-                attributes.append(describe(stage, term, places[term], x, weight))
-    parameters = pd.DataFrame(table).drop(columns="term")
-    for name in parameters["name"].loc[parameters["name"].duplicated()]:
-        raise InputError(f"Two parameters would be named {name!r}. Rename a column.")
-    return Layout(tuple(designs), np.array(blocks), parameters, tuple(attributes)), matrices
+    return learn_layout(model, frames, weights)

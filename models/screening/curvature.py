@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from .intercepts import MOST_NODES, integrate, shifted
+from .intercepts import MOST_NODES, NODE, ODDS, WEIGHT, integrate, shifted
 from .kernel import longest
 from .lanes import LANES, filled, load, peek, store, total
 from .tiles import (
+    FIELDS,
     PASSES,
     TRIALS,
     Tiles,
@@ -52,13 +53,16 @@ def _add_tiles(
         add_derivatives(tiles, stage, first + tile, rule, zero + 1.0, slopes)
         residual, variance, once, twice = zero, zero, zero, zero
         for n in range(len(nodes)):
-            v, p = nodes[n, 0], shifted(chances, tile, nodes[n, 1])
-            miss, spread = passes - trials * p, trials * p * (1.0 - p) * (weight * nodes[n, 2])
-            residual, variance = residual + miss * (weight * nodes[n, 2]), variance + spread
+            v, p = nodes[n, NODE], shifted(chances, tile, nodes[n, ODDS])
+            error, spread = (
+                passes - trials * p,
+                trials * p * (1.0 - p) * (weight * nodes[n, WEIGHT]),
+            )
+            residual, variance = residual + error * (weight * nodes[n, WEIGHT]), variance + spread
             once, twice = once + spread * v, twice + spread * (v * v)
             for j in range(size):
                 at = n * size + j
-                store(by_node, at, load(by_node, at) + miss * load(slopes, start + j))
+                store(by_node, at, load(by_node, at) + error * load(slopes, start + j))
         at = 0
         for j in range(size):
             slope = load(slopes, start + j)
@@ -121,13 +125,13 @@ def inform(
     sds, dtype, widest = theta[classes * width :], tiles.dense.dtype, 0
     for s in range(stages):
         widest = max(widest, tiles.stages[s, 3] - tiles.stages[s, 0] + 1)
-    rules = np.empty((classes, width, 4), dtype)
+    rules = np.empty((classes, width, FIELDS), dtype)
     fill_rules(tiles, theta, rules)
     chances = scratch(tiles, 2 * longest(tiles, begin, begin + len(scores)))
     slopes, by_node = scratch(tiles, width), scratch(tiles, MOST_NODES * widest)
     nodes, summed = np.empty((MOST_NODES, 3)), np.empty((MOST_NODES, widest))
     products = scratch(tiles, widest * (widest + 1) // 2)
-    nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0.0, 1.0, 1.0
+    nodes[0, NODE], nodes[0, ODDS], nodes[0, WEIGHT] = 0.0, 1.0, 1.0
     for k in range(classes):
         for s in range(stages):
             start, size = tiles.stages[s, 0], tiles.stages[s, 3] - tiles.stages[s, 0]
@@ -149,17 +153,19 @@ def inform(
                 for n in range(used):
                     for j in range(size):
                         summed[n, j] = total(load(by_node, n * size + j))
-                        score[start + j] += nodes[n, 2] * summed[n, j]
-                    summed[n, size] = nodes[n, 0] * summed[n, 0]
-                    score[width + s] += nodes[n, 2] * summed[n, size]
+                        score[start + j] += nodes[n, WEIGHT] * summed[n, j]
+                    summed[n, size] = nodes[n, NODE] * summed[n, 0]
+                    score[width + s] += nodes[n, WEIGHT] * summed[n, size]
                 for n in range(used if len(sds) else 0):
                     for j in range(size + 1):
                         row = start + j if j < size else width + s
                         summed[n, j] -= score[row]
-                        scaled = weight * nodes[n, 2] * summed[n, j]
+                        scaled = weight * nodes[n, WEIGHT] * summed[n, j]
                         for other in range(min(j + 1, size)):
                             lost[k, row, start + other] += scaled * summed[n, other]
-                    lost[k, width + s, width + s] += weight * nodes[n, 2] * summed[n, size] ** 2
+                    lost[k, width + s, width + s] += (
+                        weight * nodes[n, WEIGHT] * summed[n, size] ** 2
+                    )
             for j in range(size + 1):
                 for other in range(j + 1):
                     row = start + j if j < size else width + s

@@ -1,57 +1,118 @@
-"""A screening model as a PyMC model, with the fused kernel for its likelihood."""
+"""A screening model as a PyMC graph."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
-from pytensor.compile.sharedvalue import shared
-from pytensor.tensor.basic import as_tensor
-from pytensor.tensor.sort import sort
+import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
+from pymc.exceptions import NotConstantValueError
+from pymc.pytensorf import constant_fold
+from pytensor.graph.traversal import ancestors
 
+from ...data.errors import InputError
 from ...data.screening import ChoiceLog
-from ..kernel_op import KernelOp
 from .choices import prepare
-from .kernel import value_and_gradient
-from .likelihood import Problem
-from .priors import LARGEST_SD, stated_priors
+from .distribution import Scores, observe
+from .likelihood import DIMS, Problem
+from .priors import variables_of
 from .spec import Screening
+
+OBSERVED = "passes"
 
 
 def build(model: Screening, log: ChoiceLog) -> pm.Model:
-    """The model, with a variable per parameter in the user's units and a value per class.
-
-    A spline's knots are unordered, and then sorted.
-    """
+    """The priors, the variables that a fit holds, and the observed decisions."""
     problem = Problem(model, prepare(model, log))
     problem.check_fittable()
-    layout, priors = problem.layout, stated_priors(problem)
-    shift, factor = layout.units
-    with pm.Model(coords={"latent_class": np.arange(model.classes) + 1}) as graph:
-        fixed = layout.table["fixed"].fillna(0).to_numpy()
-        columns: list[Any] = [as_tensor(np.full(model.classes, value)) for value in fixed]
-        for j, name in enumerate(layout.prior_names):
-            if name in priors and layout.kinds[j] != "knot":
-                columns[j] = priors[name].variable(_legal(name), dims="latent_class")
-        for spline in layout.splines:
-            name, (low, high) = layout.names[spline.knots[0]], spline.knot_span
-            start = np.tile(np.linspace(low, high, len(spline.knots) + 2)[1:-1], (model.classes, 1))
-            knots = pm.Uniform(_legal(f"{name[:-1]}s"), low, high, shape=start.shape, initval=start)
-            if name[:-1] in model.priors:
-                pm.Potential(_legal(f"{name[:-1]}_prior"), priors[name].log_density(knots).sum())
-            ordered: Any = sort(knots, axis=1)
-            for n, j in enumerate(spline.knots):
-                columns[j] = ordered[:, n]
-        names = [f"{outcome}.chooser_sd" for outcome in model.outcomes[: problem.n_sds]]
-        sds = [priors[name].variable(_legal(name)).clip(0, LARGEST_SD)[None] for name in names]
-        theta = pm.math.concatenate(
-            [((pm.math.stack(columns, axis=1) - shift) / factor).ravel(), *sds]
-        )
-        arrays = problem.choices.quick_tiles._asdict() | {"classes": np.zeros(model.classes)}
-        data = [shared(array, name, borrow=True) for name, array in arrays.items()]
-        pm.Potential("likelihood", KernelOp(value_and_gradient)(theta, *data)[0])  # pyright: ignore
+    with prior_graph(problem) as graph:
+        _add_summaries(problem, graph)
+        offsets = [pm.Data(name, np.empty(0)) for name in offset_names(problem)]
+        observe(OBSERVED, problem, len(log), _theta(problem, graph), offsets)
     return graph
 
 
-def _legal(name: str) -> str:
-    """netCDF forbids a slash in a name, and PyMC reads :: as nesting."""
-    return name.replace("/", "÷").replace("::", ":")
+def prior_graph(problem: Problem) -> pm.Model:
+    """The part of the graph that states the priors."""
+    with pm.Model(model=None) as graph:
+        graph.add_coord("latent_class", problem.coords["latent_class"])
+        for variable in variables_of(problem):
+            if variable.at.ndim == 2:
+                graph.add_coord(variable.dims[1], np.arange(variable.at.shape[1]) + 1)
+            variable.prior.variable(variable.name, variable.limits, dims=variable.dims or None)
+    return graph
+
+
+def offset_names(problem: Problem) -> list[str]:
+    return [f"offset[{outcome}]".replace("/", "÷") for outcome in problem.model.outcomes]
+
+
+def problem_in(graph: pm.Model) -> Problem:
+    """The problem that a graph was built for."""
+    if OBSERVED in graph.named_vars and graph[OBSERVED] in graph.observed_RVs:
+        for variable in ancestors([graph.logp(graph[OBSERVED])]):
+            if variable.owner and isinstance(variable.owner.op, Scores):
+                return variable.owner.op.problem
+    raise InputError("This needs a PyMC model that build made from a Screening model.")
+
+
+def parents(graph: pm.Model, terms: Sequence[Any]) -> set[str]:
+    """The names of the free variables that are among some terms, or that those depend on."""
+    return {str(rv.name) for rv in set(ancestors(terms)) & set(graph.free_RVs)}
+
+
+def constants(tensors: Sequence[Any]) -> Sequence[np.ndarray] | None:
+    """The values of some tensors, if all are constant."""
+    try:
+        return constant_fold(tensors)
+    except NotConstantValueError:
+        return None
+
+
+def draw_prior(
+    graph: pm.Model, count: int, rng: np.random.Generator, rvs: Sequence[Any] | None = None
+) -> dict[str, np.ndarray]:
+    """[draw, ...] values of some free variables and their parents; by default, of them all."""
+    names = parents(graph, graph.free_RVs if rvs is None else rvs)
+    rvs = [rv for rv in graph.free_RVs if rv.name in names]
+    if not rvs:
+        return {}
+    if any(len(parents(graph, [rv])) > 1 for rv in rvs):
+        values = pm.draw(rvs, count, rng, mode="FAST_COMPILE")
+    else:  # Independent variables take all their draws at once.
+        together = [change_dist_size(rv, count, expand=True) for rv in rvs]
+        values = pm.draw(together, 1, rng, mode="FAST_COMPILE")
+    return {str(rv.name): np.asarray(own) for rv, own in zip(rvs, values, strict=True)}
+
+
+def _add_summaries(problem: Problem, graph: Any) -> None:
+    """The variables of `DIMS`, from the free ones."""
+    user: Any = pt.as_tensor(problem.fixed)
+    for variable in variables_of(problem):
+        own = graph[variable.name]
+        user = user[variable.at].set(pt.sort(own, axis=-1) if variable.is_sorted else own)
+    theta = (user - problem.units[0]) / problem.units[1]
+    rules = problem.against_first(theta[problem.rules(np.arange(problem.size))])
+    patterns, counts = np.unique(problem.choices.tiles.predictors, axis=0, return_counts=True)
+    shares: Any = pt.special.softmax(patterns @ rules[:, : patterns.shape[1]].T, axis=1)
+    values, is_knot = problem.layout.to_user(rules, pt), problem.layout.kinds == "knot"
+    summaries = {"share": counts / counts.sum() @ shares}
+    summaries["coefficient"] = values[:, np.flatnonzero(~is_knot)]
+    if is_knot.any():
+        summaries["knot"] = values[:, np.flatnonzero(is_knot)]
+    if problem.n_sds:
+        summaries["chooser_sd"] = problem.sds(theta)
+    for name, value in summaries.items():
+        graph.add_coord(DIMS[name][-1], problem.coords[DIMS[name][-1]])
+        pm.Deterministic(name, value, dims=tuple(DIMS[name]))
+
+
+def _theta(problem: Problem, graph: Any) -> Any:
+    """The kernel's parameters, from the variables that every fit holds."""
+    values, is_knot = graph["coefficient"], problem.layout.kinds == "knot"
+    if is_knot.any():
+        order = np.argsort(np.argsort(is_knot, kind="stable"))
+        values = pt.concatenate([values, graph["knot"]], axis=1)[:, order]
+    theta = problem.layout.from_user(values, pt).ravel()
+    return pt.concatenate([theta, graph["chooser_sd"]]) if problem.n_sds else theta

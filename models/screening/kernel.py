@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
-from .intercepts import MOST_NODES, integrate, shifted
+from .intercepts import MOST_NODES, NODE, ODDS, WEIGHT, integrate, shifted
 from .lanes import LANES, filled, load, store, total
 from .tiles import (
+    FIELDS,
     PASSES,
     TRIALS,
     Tiles,
@@ -27,6 +28,10 @@ from .tiles import (
 
 # A class with less than this of a chooser adds nothing to the gradient that a float could hold.
 NEGLIGIBLE = 1e-12
+# A term this many nats below the largest is lost in the rounding of their sum.
+UNDERFLOW = 40
+# A mean over a normal shift reaches this many SDs to each side.
+NORMAL_REACH = 5.5
 
 
 @inner
@@ -46,7 +51,7 @@ def _normalise(logs: np.ndarray, shares: np.ndarray) -> float:
     for value in logs:
         best = max(best, value)
     for k in range(len(logs)):
-        shares[k] = math.exp(logs[k] - best) if logs[k] > best - 40 else 0.0
+        shares[k] = math.exp(logs[k] - best) if logs[k] > best - UNDERFLOW else 0.0
         mass += shares[k]
     for k in range(len(logs)):
         shares[k] /= mass
@@ -63,6 +68,7 @@ def _add_gradient(
     nodes: np.ndarray,
     weight: float,
     sums: np.ndarray,
+    by_offset: np.ndarray,
 ) -> float:
     """Add a chooser's gradient at one stage to `sums`, and return that by the intercepts' SD."""
     stage, first, by_sd = stage_of(tiles, s), tiles.first[s, i], filled(rule, 0.0)
@@ -72,9 +78,13 @@ def _add_gradient(
         if len(nodes) == 0:
             residual = passes - trials * load(chances, 2 * (tile - first))
         for n in range(len(nodes)):
-            part = (passes - trials * shifted(chances, tile - first, nodes[n, 1])) * nodes[n, 2]
-            residual, by_sd = residual + part, by_sd + part * nodes[n, 0]
+            part = (passes - trials * shifted(chances, tile - first, nodes[n, ODDS])) * nodes[
+                n, WEIGHT
+            ]
+            residual, by_sd = residual + part, by_sd + part * nodes[n, NODE]
         add_derivatives(tiles, stage, tile, rule, residual * weight, sums)
+        if len(by_offset):
+            store(by_offset, stage[7] + tile, load(by_offset, stage[7] + tile) + residual * weight)
     return weight * total(by_sd)
 
 
@@ -89,6 +99,7 @@ def evaluate(
     members: np.ndarray,
     scores: np.ndarray,
     gradient: np.ndarray,
+    by_offset: np.ndarray,
 ) -> float:
     """The log-likelihood of a run of choosers.
 
@@ -103,11 +114,12 @@ def evaluate(
         members: Gets the [chooser, class] posterior probabilities.
         scores: Gets each chooser's log-likelihood.
         gradient: Has the gradient added to it, unless it is empty.
+        by_offset: With that, has the gradient by `Tiles.row_offsets` added, unless it is empty.
     """
     begin, end, only_class, only_stage = span
     classes, stages, width = active.shape[1], len(tiles.stages), len(tiles.origin)
     sds, predictors = theta[classes * width :], tiles.predictors
-    rules = np.empty((classes, width, 4), tiles.dense.dtype)
+    rules = np.empty((classes, width, FIELDS), tiles.dense.dtype)
     fill_rules(tiles, theta, rules)
     room = 2 * longest(tiles, begin, end)
     chances = scratch(tiles, classes * stages * room)
@@ -150,7 +162,7 @@ def evaluate(
             for s in range(stages if weight > NEGLIGIBLE else 0):
                 own, kept = nodes[k, s, : used[k, s]], chances[(k * stages + s) * room * LANES :]
                 into = sums[k * width * LANES :]
-                by_sd = _add_gradient(tiles, s, i, rules[k], kept, own, weight, into)
+                by_sd = _add_gradient(tiles, s, i, rules[k], kept, own, weight, into, by_offset)
                 if len(sds):
                     gradient[classes * width + s] += by_sd
     for j in range(classes * width if len(gradient) else 0):
@@ -161,7 +173,7 @@ def evaluate(
 @kernel
 def logits(tiles: Tiles, theta: np.ndarray, classes: int, s: int, own: np.ndarray) -> np.ndarray:
     """The logit in each place of a stage's tiles, given each chooser's `own` class."""
-    rules = np.empty((classes, len(tiles.origin), 4), tiles.dense.dtype)
+    rules = np.empty((classes, len(tiles.origin), FIELDS), tiles.dense.dtype)
     fill_rules(tiles, theta, rules)
     stage, values = stage_of(tiles, s), np.empty(tiles.first[s, -1] * LANES, rules.dtype)
     for i in range(len(own)):
@@ -176,7 +188,11 @@ def mean_chances(eta: np.ndarray, sd: np.ndarray) -> np.ndarray:
     chances = np.empty_like(eta)
     for tile in range(len(sd)):
         spacing = 1 / math.sqrt(1 + sd[tile] ** 2)
-        reach, mass, mean = int(5.5 / spacing) if sd[tile] > 0 else 0, 0.0, filled(eta, 0.0)
+        reach, mass, mean = (
+            int(NORMAL_REACH / spacing) if sd[tile] > 0 else 0,
+            0.0,
+            filled(eta, 0.0),
+        )
         for node in range(-reach, reach + 1):
             weight = math.exp(-((node * spacing) ** 2) / 2)
             mean += weight * logistic(load(eta, tile) + sd[tile] * node * spacing)[0]
@@ -190,39 +206,17 @@ def own_intercepts(
     tiles: Tiles, theta: np.ndarray, classes: int, s: int, own: np.ndarray
 ) -> np.ndarray:
     """The posterior mean and SD of each chooser's intercept at a stage, given their `own` class."""
-    rules = np.empty((classes, len(tiles.origin), 4), tiles.dense.dtype)
+    rules = np.empty((classes, len(tiles.origin), FIELDS), tiles.dense.dtype)
     fill_rules(tiles, theta, rules)
     chances = scratch(tiles, 2 * longest(tiles, 0, len(own)))
     nodes, moments = np.empty((MOST_NODES, 3)), np.empty((2, len(own)))
-    sd = theta[classes * len(tiles.origin) + s]
+    # For a literal False, numba would compile a second `integrate`.
+    sd, fine = theta[classes * len(tiles.origin) + s], np.bool_(False)
     for i in range(len(own)):
         log_likelihood(tiles, s, i, rules[own[i]], chances)
         mean, square = 0.0, 0.0
-        for n in range(integrate(tiles, s, i, sd, len(own) < 0, chances, nodes)[1]):
-            mean += nodes[n, 2] * nodes[n, 0]
-            square += nodes[n, 2] * nodes[n, 0] ** 2
+        for n in range(integrate(tiles, s, i, sd, fine, chances, nodes)[1]):
+            mean += nodes[n, WEIGHT] * nodes[n, NODE]
+            square += nodes[n, WEIGHT] * nodes[n, NODE] ** 2
         moments[0, i], moments[1, i] = sd * mean, sd * math.sqrt(max(square - mean**2, 0.0))
     return moments
-
-
-@kernel
-def value_and_gradient(theta: np.ndarray, *arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`evaluate` for PyTensor. The arrays are those of `Tiles`, then one as long as the classes."""
-    whole, classes = np.ascontiguousarray, len(arrays[10])
-    tiles = Tiles(
-        whole(arrays[0]),
-        whole(arrays[1]),
-        arrays[2],
-        arrays[3],
-        whole(arrays[4]),
-        arrays[5],
-        arrays[6],
-        arrays[7],
-        arrays[8],
-        arrays[9],
-    )
-    count, gradient = len(tiles.predictors), np.zeros(len(theta))
-    active, parts = np.ones((count, classes), np.bool_), np.empty((count, classes, len(arrays[3])))
-    span, members, scores = (0, count, -1, -1), np.empty((count, classes)), np.empty(count)
-    value = evaluate(tiles, theta, active, span, True, parts, members, scores, gradient)
-    return np.asarray(value), gradient

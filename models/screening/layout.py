@@ -1,12 +1,13 @@
 """Where each term's parameters lie, and what they are in the user's units.
 
 A class's parameters are the logit of its share with any predictors' effects, and then for each
-stage an intercept, flags (dummies), slopes and knots. Inside, attributes are standardised and the
-intercept is the logit of the average option.
+stage an intercept, flags (dummies), slopes and knots. Inside, columns are centred and scaled, and
+the intercept is the logit of the average option.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,16 +23,21 @@ class Layout:
     Attributes:
         designs: The design of the class shares, then that of each stage.
         blocks: For each design, its intercept and the ends of its flags, slopes and knots.
-        table: A row per parameter: its `name`, `kind`, the `source` column of the design, that
-            column's `mean` and `scale`, its neighbours `below` and `above` (see `Tiles.bounds`),
-            and the value of a `fixed` knot.
+        table: A row per parameter: its `name` and `kind`; the names of its own `prior` and of its
+            spline's `group`; the `source` column of the design; that column's `mean` and `scale`
+            once it is centred, and whether it `is_step` between two values; its neighbours `below`
+            and `above` (see `Tiles.bounds`); and the value of a `fixed` knot.
         attributes: The stages' terms that have a curve.
+        centrings: For each design, what its matrix is multiplied by to centre products and powers.
+        places: The positions of each term's coefficients, and of its knots.
     """
 
     designs: tuple[Design, ...]
     blocks: np.ndarray
     table: pd.DataFrame
     attributes: tuple[Attribute, ...]
+    centrings: tuple[np.ndarray, ...]
+    places: dict[Term, tuple[list[int], list[int]]]
 
     @cached_property
     def width(self) -> int:
@@ -44,8 +50,7 @@ class Layout:
     @cached_property
     def prior_names(self) -> list[str]:
         """As `names`, but an intercept's prior is for the logit with every column at its mean."""
-        pairs = zip(self.names, self.kinds, strict=True)
-        return [f"{name}_at_means" if kind == "intercept" else name for name, kind in pairs]
+        return list(self.table["prior"])
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -82,14 +87,44 @@ class Layout:
         is_flag = self.kinds == "flag"
         return np.where(is_flag, mean, 0), np.where(is_flag, 0, -mean / scale)
 
-    def to_user(self, rules: np.ndarray) -> np.ndarray:
-        """[..., parameter] values in the user's units, with intercepts where columns are zero."""
-        return (rules + self._to_zero(rules)) * self.units[1] + self.units[0]
+    @cached_property
+    def mixing(self) -> np.ndarray:
+        """The matrix that takes a class's coefficients of centred columns to those as written."""
+        mixing, source = np.eye(self.width), self.table["source"].to_numpy()
+        for (start, _, end, _), centring in zip(self.blocks, self.centrings, strict=True):
+            own, extra = source[start + 1 : end], centring - np.eye(len(centring))
+            mixing[start + 1 : end, start + 1 : end] += extra[np.ix_(own, own)]
+        return mixing
 
-    def from_user(self, values: np.ndarray) -> np.ndarray:
+    @cached_property
+    def is_centred(self) -> np.ndarray:
+        """The coefficients that are not as written inside: those within a product or a power."""
+        return np.count_nonzero(self.mixing, axis=1) > 1
+
+    def uncentred(self) -> "Layout":
+        """The layout in which no column is centred on another."""
+        table = self.table.assign(mean=self.table["mean"].to_numpy() @ self._unmixing)
+        return replace(self, table=table, centrings=tuple(np.eye(len(c)) for c in self.centrings))
+
+    def standardised(self, j: int, matrix: np.ndarray) -> np.ndarray:
+        """A parameter's column as the kernel reads it, from the matrix of its design."""
+        source, mean, scale = (self.table[name].iloc[j] for name in ("source", "mean", "scale"))
+        weights = self.centrings[np.searchsorted(self.blocks[:, 0], j) - 1][:, source]
+        return (combined(matrix, weights) - mean) / scale
+
+    def to_user(self, rules: Any, xp: Any = np) -> Any:
+        """[..., parameter] values in the user's units, with intercepts where columns are zero.
+
+        `xp` is NumPy, or `pytensor.tensor` for a graph.
+        """
+        values = (rules + self._to_zero(rules, xp)) * self.units[1] + self.units[0]
+        return values @ self.mixing.T if self.is_centred.any() else values
+
+    def from_user(self, values: Any, xp: Any = np) -> Any:
         """The inverse of `to_user`."""
+        values = values @ self._unmixing.T if self.is_centred.any() else values
         rules = (values - self.units[0]) / self.units[1]
-        return rules - self._to_zero(rules)
+        return rules - self._to_zero(rules, xp)
 
     def basis(self, attribute: Attribute, values: np.ndarray, user: np.ndarray) -> np.ndarray:
         """The [..., value, coefficient] columns of a term, given [..., parameter] user's values."""
@@ -103,16 +138,31 @@ class Layout:
         curve = (basis @ user[..., attribute.slopes, None])[..., 0]
         return curve[..., :-1] - curve[..., -1:]
 
-    def _to_zero(self, rules: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _unmixing(self) -> np.ndarray:
+        factor = self.units[1]  # Inverted per SD, so that units cost no precision.
+        return np.linalg.inv(self.mixing * factor / factor[:, None]) * factor[:, None] / factor
+
+    @cached_property
+    def _intercepts(self) -> np.ndarray:
+        """Whether each [parameter, parameter] is a coefficient and its intercept."""
+        belongs = np.zeros((self.width, self.width))
+        for start, _, slopes, _ in self.blocks:
+            belongs[start + 1 : slopes, start] = 1
+        return belongs
+
+    def _to_zero(self, rules: Any, xp: Any) -> Any:
         """What each intercept gains when the columns move from their means to the user's zero."""
         below, above = self.bounds.T
-        low = np.where(below < 0, -np.inf, rules[..., below])
-        high = np.where(above < 0, np.inf, rules[..., above])
-        mean, zero = (np.clip(origin, low, high) for origin in self.origins)
-        parts, gains = rules * (zero - mean), np.zeros_like(rules)
-        for start, _, slopes, _ in self.blocks:
-            gains[..., start] = parts[..., start + 1 : slopes].sum(axis=-1)
-        return gains
+        low = xp.where(below < 0, -np.inf, rules[..., below])
+        high = xp.where(above < 0, np.inf, rules[..., above])
+        mean, zero = (xp.minimum(xp.maximum(origin, low), high) for origin in self.origins)
+        return (rules * (zero - mean)) @ self._intercepts
+
+
+def combined(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`matrix @ weights`, where few of the weights are not zero."""
+    return matrix[:, weights != 0] @ weights[weights != 0]
 
 
 def names_of(prefix: str, term: Term) -> tuple[list[str], list[str]]:
@@ -121,38 +171,3 @@ def names_of(prefix: str, term: Term) -> tuple[list[str], list[str]]:
         return [f"{prefix}.{name}" for name in term.names], []
     stem, count = f"{prefix}.{term.attribute}", range(1, term.knots + 2)
     return [f"{stem}.slope{n}" for n in count], [f"{stem}.knot{n}" for n in count[:-1]]
-
-
-def lay_out(
-    prefix: str, design: Design, matrix: np.ndarray, weights: np.ndarray, start: int
-) -> tuple[list[dict], dict[Term, tuple[list[int], list[int]]]]:
-    """The rows of `Layout.table` for one design, and each term's slopes and knots among them."""
-    groups: dict[str, list[dict]] = {"flag": [], "slope": [], "knot": []}
-    weights = weights / weights.sum()
-    for term in design.terms:
-        slopes, knots = names_of(prefix, term)
-        for source in range(term.columns.start, term.columns.stop):
-            values = matrix[:, source]
-            mean = float(values @ weights)
-            scale = float(np.sqrt((values - mean) ** 2 @ weights))
-            row = {"term": term, "source": source, "mean": mean, "scale": scale}
-            row["name"] = slopes[source - term.columns.start]
-            if knots:
-                groups["slope"] += [row | {"name": name, "kind": "slope"} for name in slopes]
-                for name, fixed in zip(knots, term.at or [np.nan] * len(knots), strict=True):
-                    groups["knot"].append(row | {"name": name, "kind": "knot", "fixed": fixed})
-            elif ((values == 0) | (values == 1)).all():
-                groups["flag"].append(row | {"kind": "flag", "scale": 1})
-            else:
-                groups["slope"].append(row | {"kind": "line"})
-    intercept = {"name": f"{prefix}.intercept", "kind": "intercept", "mean": 0, "scale": 1}
-    blank = {"term": None, "source": -1, "below": -1, "above": -1, "fixed": np.nan}
-    rows = [blank | row for group in ([intercept], *groups.values()) for row in group]
-    places = {term: ([], []) for term in design.terms}
-    for position, row in sorted(enumerate(rows[1:], start + 1), key=lambda pair: pair[1]["source"]):
-        places[row["term"]][row["kind"] == "knot"].append(position)
-    for slopes, knots in places.values():
-        for below, knot, above in zip(slopes, knots, slopes[1:], strict=False):
-            rows[below - start]["above"] = rows[above - start]["below"] = knot
-            rows[knot - start] |= {"below": below, "above": above}
-    return rows, places

@@ -1,7 +1,9 @@
 """The likelihood of a screening model on one log: the kernels, with their arrays managed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from .attributes import GRID_POINTS
 from .choices import Choices
 from .curvature import SLIGHT, inform
 from .kernel import evaluate
+from .lanes import LANES
 from .layout import Layout
 from .spec import Screening
 
@@ -18,6 +21,13 @@ MOST_PARAMETERS = 3000
 BLOCK_SIZE = 4_000_000
 BLOCK_WORK = 2e9
 NO_GRADIENT = np.empty(0)
+# The variables that every graph and result holds, as far as its model has them.
+DIMS = {
+    "share": ["latent_class"],
+    "coefficient": ["latent_class", "term"],
+    "knot": ["latent_class", "knot_name"],
+    "chooser_sd": ["stage"],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +61,24 @@ class Problem:
         """A measure of the time that one gradient takes: about 0.05 microseconds a unit."""
         return self.choices.n_tiles * self.classes * (4 if self.n_sds else 1)
 
+    @cached_property
+    def coords(self) -> dict[str, Any]:
+        """The labels along `DIMS`."""
+        names, is_knot = np.array(self.layout.names), self.layout.kinds == "knot"
+        coords = {"latent_class": np.arange(self.classes) + 1, "stage": self.model.outcomes}
+        return coords | {"term": names[~is_knot], "knot_name": names[is_knot]}
+
+    @cached_property
+    def units(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shift and factor that take each entry of theta to the user's units."""
+        shift, factor = self.layout.units
+        return self.each_class(shift, 0), self.each_class(factor, 1)
+
+    @cached_property
+    def fixed(self) -> np.ndarray:
+        """An array like theta, in the user's units, that holds the fixed knots and else zeros."""
+        return self.each_class(self.layout.table["fixed"].fillna(0).to_numpy(float), 0)
+
     def check_fittable(self) -> None:
         """Refuse a model that the log's choosers cannot support."""
         count = len(self.choices.ids)
@@ -75,6 +103,10 @@ class Problem:
     def join(self, rules: np.ndarray, sds: np.ndarray) -> np.ndarray:
         """Theta, from its `rules` and `sds`."""
         return np.concatenate([rules.reshape(*rules.shape[:-2], -1), sds], axis=-1)
+
+    def against_first(self, rules: Any) -> Any:
+        """[..., class, parameter] rules, with the classes' logits less those of the first."""
+        return rules - rules[..., :1, :] * (np.arange(self.layout.width) < self.layout.blocks[0, 3])
 
     def each_class(self, values: np.ndarray, for_sds: float) -> np.ndarray:
         """An array like theta, from a value per parameter of a class."""
@@ -113,6 +145,7 @@ class Likelihood:
         parts: The [chooser, class, stage] log-likelihoods.
         members: The [chooser, class] posterior probabilities.
         scores: Each chooser's log-likelihood.
+        by_offset: Where there are offsets, the sum of the gradients by them since they were set.
     """
 
     def __init__(self, problem: Problem, exact: bool = True) -> None:
@@ -123,6 +156,19 @@ class Likelihood:
         self.parts = np.zeros((*self.active.shape, len(choices.stages)))
         self.members = np.zeros(self.active.shape)
         self.scores = np.zeros(len(self.active))
+        self.by_offset = self.tiles.row_offsets
+
+    def set_offsets(self, offsets: Sequence[np.ndarray]) -> None:
+        """Add to each stage's logits a value for each row of the log, or none if that is empty."""
+        if any(map(len, offsets)):
+            choices = self.problem.choices
+            packed = np.zeros(choices.n_tiles * LANES, self.tiles.dense.dtype)
+            for offset, rows, slots in zip(offsets, choices.stages, choices.slots, strict=True):
+                packed[slots] = offset[rows.rows] if len(offset) else 0
+            self.tiles, self.by_offset = (
+                self.tiles._replace(row_offsets=packed),
+                np.zeros_like(packed),
+            )
 
     def value(
         self,
@@ -140,7 +186,7 @@ class Likelihood:
             choosers: The first chooser and the end; by default, all.
         """
         span = (*(choosers or (0, len(self.active))), *changed)
-        outputs = self.parts, self.members, self.scores, gradient
+        outputs = self.parts, self.members, self.scores, gradient, self.by_offset
         return evaluate(self.tiles, theta, self.active, span, self.exact, *outputs)
 
     def curvature(self, theta: np.ndarray, grids: bool = False, scores: bool = False) -> Curvature:
@@ -189,14 +235,14 @@ class Likelihood:
         weighted = (shares[:, :, None] * predictors[:, None, :]).reshape(len(shares), -1)
         known[at[:, None], at] -= weighted.T @ weighted
         own[:, :, :columns] = predictors[:, None, :]
-        unsure = (members > SLIGHT).sum(axis=1) > 1
-        mean = np.zeros((int(unsure.sum()), len(known)))
+        uncertain = (members > SLIGHT).sum(axis=1) > 1
+        mean = np.zeros((int(uncertain.sum()), len(known)))
         for k, share in enumerate(shares.T):
             first = slice(k * width, k * width + columns)
             known[first, first] += (predictors.T * share) @ predictors
             at = self._positions(k)
-            score = own[unsure, k, : len(at)]
-            weighted = score * members[unsure, k, None]
+            score = own[uncertain, k, : len(at)]
+            weighted = score * members[uncertain, k, None]
             mean[:, at] += weighted
             lost[at[:, None], at] += weighted.T @ score
         lost -= mean.T @ mean

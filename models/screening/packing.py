@@ -9,7 +9,7 @@ from ...data.errors import InputError, check_limit
 from ..design import MOST_CELLS
 from .lanes import LANES
 from .layout import Layout
-from .tiles import Tiles
+from .tiles import CACHE_LINE, Tiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,10 @@ def as_tiles(
     matrices: Sequence[np.ndarray],
     stages: Sequence[StageRows],
     first: np.ndarray,
-    offset: float,
+    subsampling: float,
 ) -> Tiles:
     """The tiles of each stage's rows. The first matrix is that of the class predictors."""
     source = layout.table["source"].to_numpy()
-    mean, scale = layout.table[["mean", "scale"]].to_numpy(dtype=float).T
     columns, widths = np.zeros(layout.width, dtype=np.int64), []
     for _, flags, _, end in layout.blocks[1:]:
         distinct, position = np.unique(source[flags:end], return_inverse=True)
@@ -54,27 +53,26 @@ def as_tiles(
         block = dense[dense_at[s] * LANES : dense_at[s + 1] * LANES]
         block = block.reshape(count, widths[s], LANES)
         sample = {columns[j]: j for j in range(flags, end)}
-        standard = ((c, (matrix[:, source[j]] - mean[j]) / scale[j]) for c, j in sample.items())
+        standard = ((c, layout.standardised(j, matrix)) for c, j in sample.items())
         for group in (enumerate([stage.passes, stage.trials]), standard):
             for position, values in group:
                 block[:, position] = _padded(values, stage, count)
         bits.append(_bits(layout, range(start + 1, flags), matrix, stage, count))
     flags_at = np.cumsum([0, *map(len, bits)])
-    own = np.arange(1, layout.blocks[0, 3])
-    predictors = (matrices[0][:, source[own]] - mean[own]) / scale[own]
+    places = dense_at[:-1], widths, flags_at[:-1], np.cumsum(first[:, -1]) - first[:, -1]
+    predictors = [layout.standardised(j, matrices[0]) for j in range(1, layout.blocks[0, 3])]
     return Tiles(
         dense,
         np.concatenate(bits),
         first,
-        np.ascontiguousarray(
-            np.column_stack([layout.blocks[1:], dense_at[:-1], widths, flags_at[:-1]]), np.int64
-        ),
+        np.ascontiguousarray(np.column_stack([layout.blocks[1:], *places]), np.int64),
         columns,
         layout.bounds,
         layout.origins[0],
-        np.array([offset] + [0.0] * (len(stages) - 1)),
-        np.ascontiguousarray(np.column_stack([np.ones(len(predictors)), predictors])),
+        np.array([subsampling] + [0.0] * (len(stages) - 1)),
+        np.ascontiguousarray(np.column_stack([np.ones(len(matrices[0])), *predictors])),
         np.array([(stage.trials != 1).any() for stage in stages]),
+        np.empty(0),
     )
 
 
@@ -100,5 +98,5 @@ def _padded(values: np.ndarray, stage: StageRows, count: int) -> np.ndarray:
 def aligned(size: int, dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no tile straddles two."""
     spare = np.empty(size + LANES, dtype)
-    skip = -spare.ctypes.data % 64 // spare.itemsize
+    skip = -spare.ctypes.data % CACHE_LINE // spare.itemsize
     return spare[skip : skip + size]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from ...data.arguments import checked
 from ...data.errors import InputError, check_count, check_limit
 from ...data.screening import ChoiceLog
 from ...data.table import Table, dropped_rows
@@ -17,6 +18,8 @@ from ..spec import Spec
 
 MOST_CLASSES = 20
 MOST_STAGES = 10
+# The names of the parameters of the class shares start with this.
+CLASS = "class"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ class Decisions:
     passes: np.ndarray
 
 
+@checked
 @dataclass(frozen=True, init=False, repr=False)
 class Screening(Spec):
     """Choosers of several latent classes, who pass or reject options in stages.
@@ -117,6 +121,16 @@ class Screening(Spec):
         """Each stage's column."""
         return [str(formula.outcome) for formula in self.formulas]
 
+    @property
+    def prefixes(self) -> list[str]:
+        """How the names of parameters start: for the class shares, and then for each stage."""
+        return [CLASS, *(f"`{name}`" if name == CLASS else name for name in self.outcomes)]
+
+    @property
+    def sd_names(self) -> list[str]:
+        """The names of the SDs of any chooser intercepts."""
+        return [f"{prefix}.chooser_sd" for prefix in self.prefixes[1:] if self.chooser_intercepts]
+
     def changed(self, **changes: Any) -> "Screening":
         """A copy with other `stages` or options. Priors that no longer apply are left out."""
         names = ("stages", "classes", "class_predictors", "chooser_intercepts", "priors")
@@ -126,10 +140,13 @@ class Screening(Spec):
         options["priors"] = {
             name: prior
             for name, prior in options["priors"].items()
-            if (options["classes"] > 1 or not name.startswith("class."))
-            and (options["chooser_intercepts"] or not name.endswith(".chooser_sd"))
+            if (options["classes"] > 1 or self._prefix_of(name) != CLASS)
+            and (options["chooser_intercepts"] or name not in self.sd_names)
         }
         return Screening(*options.pop("stages"), **options)
+
+    def _prefix_of(self, name: str) -> str:
+        return max((p for p in self.prefixes if name.startswith(f"{p}.")), key=len, default="")
 
     def with_degree(self, degree: int) -> "Screening":
         """The model with polynomials for its splines, and default priors. Degree 1 is a line."""

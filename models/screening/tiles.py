@@ -19,8 +19,16 @@ kernel = cached(**OPTIONS, nogil=True)
 # A tile starts with these two columns: the weighted numbers of passes and of trials.
 PASSES, TRIALS = 0, 1
 # A stage's place among a class's parameters (its intercept, then the ends of its flags, slopes and
-# knots), where its tiles start in `dense` and their width, and where they start in `flags`.
-Stage = tuple[int, int, int, int, int, int, int]
+# knots), where its tiles start in `dense` and their width, and where they start in `flags` and in
+# `row_offsets`.
+Stage = tuple[int, int, int, int, int, int, int, int]
+# What the loops need of each parameter: its value, the ends of its segment, and its column's value
+# where the intercept applies. For a knot, the value is the bend and the low end is its place.
+VALUE, LOW, HIGH, CENTRE = range(4)
+FIELDS = 4
+CACHE_LINE = 64
+# Unweighted tiles share one logarithm: so many factors of at most 2 cannot overflow.
+TILES_PER_LOG = 64
 
 
 class Tiles(NamedTuple):
@@ -38,6 +46,7 @@ class Tiles(NamedTuple):
         offsets: For each stage, what subsampling its rejections adds to the logit.
         predictors: The [chooser, column] predictors of class, the first of which is 1.
         weighted: For each stage, whether any row is other than one trial.
+        row_offsets: Every stage's [tile, lane] additions to the logit, end to end; or nothing.
     """
 
     dense: np.ndarray
@@ -50,25 +59,26 @@ class Tiles(NamedTuple):
     offsets: np.ndarray
     predictors: np.ndarray
     weighted: np.ndarray
+    row_offsets: np.ndarray
 
 
 @njit(**INTERNAL)
 def scratch(tiles: Tiles, groups: int) -> np.ndarray:
     """Room for so many groups of lanes, starting on a cache line so that none straddles two."""
     room = np.empty((groups + 1) * LANES, tiles.dense.dtype)
-    skip = (64 - np.int64(room.ctypes.data) % 64) % 64 // room.itemsize
+    skip = (CACHE_LINE - np.int64(room.ctypes.data) % CACHE_LINE) % CACHE_LINE // room.itemsize
     return room[skip : skip + groups * LANES]
 
 
 @inlined
 def stage_of(tiles: Tiles, s: int) -> Stage:
     row = tiles.stages
-    return row[s, 0], row[s, 1], row[s, 2], row[s, 3], row[s, 4], row[s, 5], row[s, 6]
+    return row[s, 0], row[s, 1], row[s, 2], row[s, 3], row[s, 4], row[s, 5], row[s, 6], row[s, 7]
 
 
 @inner
 def fill_rules(tiles: Tiles, theta: np.ndarray, rules: np.ndarray) -> None:
-    """Lay out the [class, parameter] value, low end, high end and centre that the loops need."""
+    """Lay out the [class, parameter, field] values that the loops need."""
     classes, width, _ = rules.shape
     for k in range(classes):
         at = k * width
@@ -80,27 +90,34 @@ def fill_rules(tiles: Tiles, theta: np.ndarray, rules: np.ndarray) -> None:
                 low = theta[at + below] if j >= flags and below >= 0 else -np.inf
                 high = theta[at + above] if j >= flags and above >= 0 else np.inf
                 centre = min(max(tiles.origin[j], low), high)
-                rules[k, j, 0], rules[k, j, 1] = theta[at + j], low
-                rules[k, j, 2], rules[k, j, 3] = high, centre
+                rules[k, j, VALUE], rules[k, j, LOW] = theta[at + j], low
+                rules[k, j, HIGH], rules[k, j, CENTRE] = high, centre
                 constant -= theta[at + j] * centre
             for j in range(slopes, knots):
                 bend = theta[at + tiles.bounds[j, 0]] - theta[at + tiles.bounds[j, 1]]
-                rules[k, j, 0], rules[k, j, 1] = bend, theta[at + j]
-                rules[k, j, 3] = bend if tiles.origin[j] > theta[at + j] else 0.0
-            rules[k, start, 0] = constant
+                rules[k, j, VALUE], rules[k, j, LOW] = bend, theta[at + j]
+                rules[k, j, CENTRE] = bend if tiles.origin[j] > theta[at + j] else 0.0
+            rules[k, start, VALUE] = constant
+
+
+@inlined
+def field(rule: np.ndarray, j: int, which: int) -> Any:
+    return peek(rule, FIELDS * j + which)
 
 
 @inlined
 def logit(tiles: Tiles, stage: Stage, tile: int, rule: np.ndarray) -> Any:
     """The logits of a tile's rows under one class's rule."""
-    start, flags, slopes, _, dense_at, width, flags_at = stage
+    start, flags, slopes, _, dense_at, width, flags_at, offsets_at = stage
     flag = flags_at + tile * (flags - start - 1) - start - 1
-    dummies, lines = filled(rule, peek(rule, 4 * start)), filled(rule, 0.0)
+    dummies, lines = filled(rule, field(rule, start, VALUE)), filled(rule, 0.0)
+    if len(tiles.row_offsets):
+        lines = load(tiles.row_offsets, offsets_at + tile)
     for j in range(start + 1, flags):
-        dummies = where_set(peek(tiles.flags, flag + j), dummies + peek(rule, 4 * j), dummies)
+        dummies = where_set(peek(tiles.flags, flag + j), dummies + field(rule, j, VALUE), dummies)
     for j in range(flags, slopes):
         x = load(tiles.dense, dense_at + tile * width + peek(tiles.columns, j))
-        lines += peek(rule, 4 * j) * clip(x, peek(rule, 4 * j + 1), peek(rule, 4 * j + 2))
+        lines += field(rule, j, VALUE) * clip(x, field(rule, j, LOW), field(rule, j, HIGH))
     return dummies + lines
 
 
@@ -114,19 +131,19 @@ def add_derivatives(
     sums: np.ndarray,
 ) -> None:
     """Add the logit's derivative by each parameter, times `weight`, to [parameter, lane] sums."""
-    start, flags, slopes, knots, dense_at, width, flags_at = stage
+    start, flags, slopes, knots, dense_at, width, flags_at, _ = stage
     flag = flags_at + tile * (flags - start - 1) - start - 1
     store(sums, start, load(sums, start) + weight)
     for j in range(start + 1, flags):
-        without = load(sums, j) - weight * peek(rule, 4 * j + 3)
+        without = load(sums, j) - weight * field(rule, j, CENTRE)
         store(sums, j, where_set(peek(tiles.flags, flag + j), without + weight, without))
     for j in range(flags, slopes):
         x = load(tiles.dense, dense_at + tile * width + peek(tiles.columns, j))
-        x = clip(x, peek(rule, 4 * j + 1), peek(rule, 4 * j + 2)) - peek(rule, 4 * j + 3)
+        x = clip(x, field(rule, j, LOW), field(rule, j, HIGH)) - field(rule, j, CENTRE)
         store(sums, j, load(sums, j) + weight * x)
     for j in range(slopes, knots):
         x = load(tiles.dense, dense_at + tile * width + peek(tiles.columns, j))
-        x = where_above(x, peek(rule, 4 * j + 1), peek(rule, 4 * j), 0.0) - peek(rule, 4 * j + 3)
+        x = where_above(x, field(rule, j, LOW), field(rule, j, VALUE), 0.0) - field(rule, j, CENTRE)
         store(sums, j, load(sums, j) + weight * x)
 
 
@@ -150,8 +167,7 @@ def logistic(eta: Any) -> tuple[Any, Any, Any]:
 def log_likelihood(tiles: Tiles, s: int, i: int, rule: np.ndarray, chances: np.ndarray) -> float:
     """Chooser `i`'s log-likelihood at stage `s`. Keeps each tile's two `logistic` chances."""
     stage, first, last = stage_of(tiles, s), tiles.first[s, i], tiles.first[s, i + 1]
-    # Unweighted rows share one logarithm: 64 factors of at most 2 cannot overflow.
-    run, result = 1 if tiles.weighted[s] else 64, 0.0
+    run, result = 1 if tiles.weighted[s] else TILES_PER_LOG, 0.0
     for begin in range(first, last, run):
         linear, product = filled(rule, 0.0), filled(rule, 1.0)
         for tile in range(begin, min(begin + run, last)):

@@ -16,7 +16,7 @@ from ...models.design import Design
 from ...models.formula import Formula
 from ...models.screening import Screening
 from ...models.screening.attributes import ramps
-from ...models.screening.layout import names_of
+from ...models.screening.names import Names, name_parameters
 
 # The most pairs of people whose attributes are held at once.
 BLOCK_SIZE = 500_000
@@ -43,11 +43,15 @@ class Rules:
             formula.restore(state) for formula, state in zip(formulas, self.states, strict=True)
         ]
 
+    @cached_property
+    def names(self) -> Names:
+        return name_parameters(self.model, self.designs)
+
     def drawn(self, rng: np.random.Generator) -> "Rules":
         """The rules of one draw."""
-        draw = rng.integers(len(self.values["class.intercept"]))
+        draw = rng.integers(len(self.values[self.names.intercepts[0]]))
         rules = replace(self, values={name: v[draw : draw + 1] for name, v in self.values.items()})
-        vars(rules)["designs"] = self.designs
+        vars(rules).update(designs=self.designs, names=self.names)
         return rules
 
     def choosers(
@@ -56,20 +60,22 @@ class Rules:
         """A class and [stage, chooser] intercepts for each row's chooser, under the first draw."""
         classes = range(self.model.classes)
         logits = np.array([self.logits(-1, frame, np.full(len(frame), k)) for k in classes])
-        sds = [self.values.get(f"{name}.chooser_sd", [[0]])[0][0] for name in self.model.outcomes]
+        sds = [self.values[name][0, 0] for name in self.model.sd_names] or [0] * len(
+            self.model.stages
+        )
         intercepts = np.array([rng.normal(0, sd, len(frame)) for sd in sds])
         return (logits + rng.gumbel(size=logits.shape)).argmax(axis=0), intercepts
 
     def logits(self, stage: int, frame: pd.DataFrame, own: np.ndarray) -> np.ndarray:
         """Each row's logit in its `own` class, under the first draw. Stage -1 is the class's."""
-        prefix, design = [*self.model.outcomes, "class"][stage], self.designs[stage + 1]
+        intercept, design = self.names.intercepts[stage + 1], self.designs[stage + 1]
         if not len(frame):
             return np.empty(0)
-        matrix, logits = design.matrix(frame), self.values[f"{prefix}.intercept"][0][own]
+        matrix, logits = design.matrix(frame), self.values[intercept][0][own]
         for term in design.terms:
             slopes, knots = (
                 np.array([self.values[name][0] for name in names]).T
-                for names in names_of(prefix, term)
+                for names in self.names.terms[term]
             )
             for k in range(self.model.classes):
                 columns = matrix[own == k, term.columns]
@@ -82,6 +88,9 @@ class Rules:
         """The log's options with new decisions. Rows that lack an attribute get none."""
         if log.weights:
             raise InputError("Choices cannot be simulated for a log with weights. Use trials=.")
+        used = [*self.model.outcomes, *(c for f in self.model.formulas for c in f.columns)]
+        if self.model.classes > 1 and "true_class" in [*used, *self.model.predictors.columns]:
+            raise InputError("The simulated classes go in true_class. Rename the model's column.")
         rules, frame, (codes, ids) = self.drawn(rng), log.frame.copy(), log.choosers()
         usable = (codes >= 0) & ~self.model.predictors.missing(frame)
         present, firsts = np.unique(codes[usable], return_index=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ...data.arguments import checked
 from ...data.errors import check_count, check_limit
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
@@ -82,6 +83,7 @@ def site_rules(
     return {name: np.array(values) for name, values in rules.items()}, kinds
 
 
+@checked
 def simulate_site(
     choosers: int = 1159,
     rows: int = 742_250,

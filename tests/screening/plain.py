@@ -42,7 +42,7 @@ def problem_for(model, log):
     return Problem(model, prepare(model, log))
 
 
-def chooser_scores(problem, log, theta):
+def chooser_scores(problem, log, theta, offsets=None):
     """Each chooser's log-likelihood, in the user's units and on a fine grid of intercepts."""
     layout = problem.layout
     values = dict(zip(layout.names, layout.to_user(problem.rules(theta)).T, strict=True))
@@ -70,6 +70,7 @@ def chooser_scores(problem, log, theta):
     for s, name in enumerate(problem.model.outcomes):
         passes, sd = frame[name].to_numpy(float), problem.sds(theta)[s] if problem.n_sds else 0
         eta = logits(name, layout.designs[s + 1], frame)[..., None] + sd * grid
+        eta += 0 if offsets is None else offsets[s][:, None, None]
         yes, no = (weights * passes)[:, None, None], (weights * (trials - passes))[:, None, None]
         sums = np.zeros((len(total), *eta.shape[1:]))
         np.add.at(sums, codes, yes * log_expit(eta) + no * log_expit(-eta))

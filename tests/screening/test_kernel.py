@@ -6,11 +6,11 @@ from pytensor.compile.mode import Mode
 import matechoice as mc
 from benchmarks.screening.plain import plain_gradient
 from matechoice.inference.screening.knots import splines_of
-from matechoice.inference.screening.regression import frame
+from matechoice.inference.screening.regression import whitening
 from matechoice.models.screening import lanes
 from matechoice.models.screening.attributes import ramps
-from matechoice.models.screening.likelihood import NO_GRADIENT, Likelihood
-from matechoice.models.screening.priors import flat_priors, priors_of
+from matechoice.models.screening.likelihood import Likelihood
+from matechoice.models.screening.priors import flat_priors
 
 from .plain import chooser_scores, options, problem_for, read
 
@@ -131,12 +131,12 @@ def test_the_users_units_round_trip():
     )
 
 
-def test_a_splines_frame_is_that_of_a_weighted_regression():
+def test_a_splines_whitening_is_that_of_a_weighted_regression():
     problem, _, theta = random_case(3, longest=200)
     spline, rng = splines_of(problem, flat_priors(problem, 1e6))[0], np.random.default_rng(0)
     weights, y = rng.uniform(1, 5, len(spline.grid)), rng.normal(size=len(spline.grid))
     sums = spline.sums(np.array([weights, weights * y]))
-    best, forward, inverse, levels, _ = frame(sums, spline.prior, theta[spline.knots])
+    best, forward, inverse, levels, _ = whitening(sums, spline.prior, theta[spline.knots])
     columns = ramps(spline.grid, theta[spline.knots])
     np.testing.assert_allclose(levels, np.average(columns, 0, weights), atol=1e-9)
     precision = (columns - levels).T * weights @ (columns - levels)
@@ -145,28 +145,23 @@ def test_a_splines_frame_is_that_of_a_weighted_regression():
     np.testing.assert_allclose(forward @ inverse, np.eye(len(best)), atol=1e-9)
 
 
-def test_the_pymc_model_has_the_density_that_is_sampled(log):
-    priors = {
-        "write.w": mc.Prior("Laplace", mu=0.2, b=1),
-        "browse.x.knot": mc.Prior("Normal", mu=5, sigma=2),
-    }
-    stages = ["browse ~ spline(x)", "write ~ w"]
-    model = mc.Screening(*stages, classes=2, chooser_intercepts=True, priors=priors)
-    graph, problem = mc.build(model, log), problem_for(model, log)
-    [likelihood] = graph.replace_rvs_by_values([graph["likelihood"]])
-    outputs = [graph.logp(jacobian=False), likelihood.owner.inputs[0], graph.dlogp(jacobian=False)]
-    function = graph.compile_fn(outputs, inputs=graph.value_vars, mode="FAST_COMPILE")
-    rng, gaps = np.random.default_rng(0), []
-    for _ in range(3):
-        point = {v.name: rng.normal(0, 0.3, shape) for v, shape in value_shapes(graph)}
-        density, theta, gradient = function(point)
-        ours = Likelihood(problem).value(theta) + priors_of(problem).log_density(theta, NO_GRADIENT)
-        gaps.append(density - ours)
-    assert np.ptp(gaps) < 1e-6
-    nudged = {name: value + 1e-6 for name, value in point.items()}
-    assert (function(nudged)[0] - density) / 1e-6 == pytest.approx(gradient.sum(), rel=1e-3)
+@pytest.mark.parametrize(("seed", "intercepts"), [(1, True), (2, False), (5, False)])
+def test_offsets_add_to_the_logits_and_have_a_gradient(seed, intercepts):
+    problem, log, theta = random_case(seed, intercepts, longest=60, size=0.3)
+    problem.sds(theta)[:] = 1.0
+    offsets, direction = np.random.default_rng(seed).normal(
+        size=(2, len(problem.model.stages), len(log))
+    )
 
+    def evaluated(offsets):
+        likelihood = Likelihood(problem)
+        likelihood.set_offsets(offsets)
+        return value_and_gradient(likelihood, theta)[0], likelihood
 
-def value_shapes(graph):
-    for variable in graph.value_vars:
-        yield variable, (2, 2) if "knots" in variable.name else (2,) * variable.ndim
+    likelihood = evaluated(offsets)[1]
+    expected = chooser_scores(problem, log, theta, offsets)
+    np.testing.assert_allclose(likelihood.scores, expected, atol=1e-6)
+    change = evaluated(offsets + 1e-5 * direction)[0] - evaluated(offsets - 1e-5 * direction)[0]
+    parts = zip(direction, problem.choices.stages, problem.choices.slots, strict=True)
+    slope = sum(own[rows.rows] @ likelihood.by_offset[slots] for own, rows, slots in parts)
+    assert change == pytest.approx(2e-5 * slope, rel=1e-5)

@@ -1,15 +1,15 @@
 """The sampler against posteriors that can be integrated on a grid."""
 
 import numpy as np
+import pymc as pm
 import pytest
 from scipy import stats
 from scipy.special import log_expit, logsumexp, softmax
 
 import matechoice as mc
 from matechoice import Prior, Screening
-from matechoice.inference.nuts import compile_model, run_chains
 from matechoice.inference.screening import chain, cross_validate
-from matechoice.inference.settings import Run, Sampling
+from matechoice.inference.settings import Run
 from matechoice.inference.summaries import mixing
 
 from .conftest import MODEL
@@ -77,11 +77,10 @@ def test_nutpie_finds_the_same_posterior_in_the_pymc_model():
     truth = {"yes.intercept": 1, "yes.w.slope1": 2, "yes.w.slope2": -1, "yes.w.knot1": 0.2}
     log = simulate(model, truth | {"yes.chooser_sd": 0.7}, choosers=30)
     ours = mc.sample(model, log, **LONG | {"draws": 500}).summary()
-    theirs = run_chains(
-        compile_model(mc.build(model, log)), Sampling(1, 1, False, 400, 200, 2, 0.9)
-    )[0]
+    options = {"chains": 2, "cores": 1, "random_seed": 1, "progressbar": False}
+    theirs = pm.sample(400, tune=200, model=mc.build(model, log), nuts_sampler="nutpie", **options)
     for name in ("yes.w.slope1", "yes.w.knot1", "yes.chooser_sd"):
-        draws = theirs[name.replace("knot1", "knots")].reshape(1, 2, -1)
+        draws = theirs["posterior"][name.replace("knot1", "knots")].to_numpy().reshape(1, 2, -1)
         mean, sd, ess = ours.loc[name, ["mean", "sd", "ess_bulk"]]
         error = sd * np.sqrt(1 / ess + 1 / mixing(draws)[0][0])
         assert abs(draws.mean() - mean) < 4 * error and abs(draws.std() - sd) < 4 * error

@@ -1,4 +1,4 @@
-"""Climbing to the nearest mode: Newton's steps, and moves of the knots between them."""
+"""Finding the nearest mode: Newton's steps, and moves of the knots between them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,51 +9,60 @@ from scipy.linalg.lapack import dpotrf, dpotrs  # pyright: ignore[reportAttribut
 from ...models.screening.likelihood import NO_GRADIENT, Curvature, Likelihood
 from ...models.screening.priors import Priors
 from .knots import LEAST_GAP, Spline, splines_of
-from .regression import frame
+from .regression import whitening
+
+# Past this `Problem.work`, a Hessian is reused while each step gains this share of its prediction.
+COSTLY_WORK, TRUSTED = 10_000, (0.7, 1.3)
+# A step that fails is damped more, at most so many times.
+MOST_DAMPINGS = 14
+# A step changes no parameter by more than its own size and this many logits.
+LONGEST_STEP = 4
 
 
 @dataclass
-class Climber:
-    """A point that climbs the log-likelihood plus a log prior.
+class Optimizer:
+    """A point that moves to a mode of the log-likelihood plus a log prior.
 
     Attributes:
-        likelihood: What to climb. After each method it holds the values at `theta`.
+        likelihood: What to maximise. After each method it holds the values at `theta`.
         priors: The priors, whose limits hold fixed whatever has no room between them.
         theta: The point.
+        scans_held: Whether to scan a spline's other knots, when a profile holds one of them.
     """
 
     likelihood: Likelihood
     priors: Priors
     theta: np.ndarray
-    height: float = field(init=False)
+    scans_held: bool = True
+    log_density: float = field(init=False)
     damping: float = field(init=False, default=0.0)
     curvature: Curvature | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         problem = self.likelihood.problem
-        self.is_costly = problem.work > 10_000
+        self.is_costly = problem.work > COSTLY_WORK
         self.splines = splines_of(problem, self.priors)
         self.is_knot = problem.each_class(problem.layout.kinds == "knot", False)
         self.theta = self.theta.clip(self.priors.low, self.priors.high)
-        self.height = self._height(self.theta)
+        self.log_density = self._log_density(self.theta)
 
-    def climb(self, tolerance: float, rounds: int = 25) -> "Climber":
-        """Climb until a round gains less than `tolerance`."""
+    def maximize(self, tolerance: float, rounds: int = 25) -> "Optimizer":
+        """Step until a round gains less than `tolerance`."""
         if not self.splines:
             self.newton(tolerance, 8 * rounds)
             return self
         self.newton(max(tolerance, 1.0), 4)
         for _ in range(rounds):
-            before = self.height
+            before = self.log_density
             self._move_knots()
-            self.newton(max(tolerance, (self.height - before) / 10), 6)
-            if self.height - before < tolerance * len(self.splines):
+            self.newton(max(tolerance, (self.log_density - before) / 10), 6)
+            if self.log_density - before < tolerance * len(self.splines):
                 break
         return self
 
-    def polish(self, tolerance: float) -> "Climber":
-        """Climb, then step in the knots and the rest together, which settles the last digits."""
-        self.climb(10 * tolerance if self.splines else tolerance, 40)
+    def polish(self, tolerance: float) -> "Optimizer":
+        """Maximise, then step in the knots and the rest together, which settles the last digits."""
+        self.maximize(10 * tolerance if self.splines else tolerance, 40)
         if self.splines:
             self.newton(tolerance, 10, with_knots=True)
             self.newton(tolerance, 60)
@@ -63,7 +72,7 @@ class Climber:
         """Levenberg-Marquardt steps. Damping turns a step toward that of the EM algorithm."""
         low, high = self.priors.low, self.priors.high
         gradient = np.zeros(len(self.theta))
-        self.height = self._height(self.theta, gradient)
+        self.log_density = self._log_density(self.theta, gradient)
         for _ in range(steps):
             theta = self.theta
             held = ((theta <= low) & (gradient <= 0)) | ((theta >= high) & (gradient >= 0))
@@ -71,26 +80,26 @@ class Climber:
             is_fresh = self.curvature is None
             self.curvature = self.curvature or self.likelihood.curvature(theta)
             for step in self._steps(self.curvature, free, gradient[free]):
-                promise = step @ gradient[free] / 2
-                if 2 * promise * (1 + self.damping) < tolerance:
-                    self._height(theta)
+                predicted = step @ gradient[free] / 2
+                if 2 * predicted * (1 + self.damping) < tolerance:
+                    self._log_density(theta)
                     return
                 trial, slope = self._stepped(free, step), np.zeros(len(theta))
-                gain = self._height(trial, slope) - self.height
+                gain = self._log_density(trial, slope) - self.log_density
                 if gain > 0 or not is_fresh:
                     break
             else:
                 self.damping, self.curvature = 0.0, None
-                self._height(theta)
+                self._log_density(theta)
                 return
             # The curvature costs several gradients, so it is kept while it predicts the gains.
-            if not (self.is_costly and 0.7 < gain / promise < 1.3):
+            if not (self.is_costly and TRUSTED[0] < gain / predicted < TRUSTED[1]):
                 self.curvature = None
             if not gain > 0:
-                self._height(theta)
+                self._log_density(theta)
                 continue
             self.damping = self.damping / 5 if self.damping > 1e-3 else 0.0
-            self.theta, self.height, gradient = trial, self.height + gain, slope
+            self.theta, self.log_density, gradient = trial, self.log_density + gain, slope
             if gain < tolerance and self.damping == 0:
                 return
 
@@ -101,7 +110,7 @@ class Climber:
         known, lost = (matrix[free[:, None], free] for matrix in (curvature.known, curvature.lost))
         diagonal = np.diag_indices(len(free))
         known[diagonal] = known[diagonal] * (1 + 1e-9) + self.priors.precision(self.theta)[free]
-        for _ in range(14 if len(free) else 0):
+        for _ in range(MOST_DAMPINGS if len(free) else 0):
             matrix = known * (1 + self.damping) - lost
             matrix[diagonal] += 0.1 * self.damping**2 + 1e-10
             factor, failed = dpotrf(matrix, lower=True, overwrite_a=True)
@@ -109,7 +118,7 @@ class Climber:
                 yield dpotrs(factor, gradient, lower=True)[0]
             self.damping = max(4 * self.damping, 0.01)
 
-    def _height(
+    def _log_density(
         self,
         theta: np.ndarray,
         gradient: np.ndarray = NO_GRADIENT,
@@ -120,7 +129,9 @@ class Climber:
 
     def _stepped(self, free: np.ndarray, step: np.ndarray) -> np.ndarray:
         trial, sds = self.theta.copy(), self.likelihood.problem.sds
-        trial[free] += step / max(1.0, (np.abs(step) / (4 + np.abs(trial[free]))).max(initial=0))
+        trial[free] += step / max(
+            1.0, (np.abs(step) / (LONGEST_STEP + np.abs(trial[free]))).max(initial=0)
+        )
         # An SD of zero has no gradient, so it could never leave.
         sds(trial)[:] = np.maximum(sds(trial), sds(self.theta) / 5)
         for spline in self.splines:
@@ -142,28 +153,32 @@ class Climber:
 
     def _move_knots(self) -> None:
         curvature, start = self.likelihood.curvature(self.theta, grids=True), self.theta
-        grids, before = curvature.grids, self.height
+        grids, before = curvature.grids, self.log_density
         for spline in self.splines:
-            if (self.priors.low[spline.knots] == self.priors.high[spline.knots]).any():
-                continue  # A profile holds one of them.
+            is_held = spline.limits[0] == spline.limits[1]
+            if is_held.all() or (is_held.any() and not self.scans_held):
+                continue
             for caution in (0, 1, 4):
                 if self._try_knots(spline, spline.sums(spline.regression(start, grids, caution))):
                     break
-        self.height = self._height(self.theta)
-        self.curvature = curvature if self.height - before < 0.01 else None
+        self.log_density = self._log_density(self.theta)
+        self.curvature = curvature if self.log_density - before < 0.01 else None
 
     def _try_knots(self, spline: Spline, sums: np.ndarray) -> bool:
         """Take the regression's best knots and slopes, if the true likelihood agrees."""
         trial, (k, stage) = self.theta.copy(), spline.owner
-        level = frame(sums, spline.prior, trial[spline.knots])[3] @ trial[spline.slopes]
+        level = whitening(sums, spline.prior, trial[spline.knots])[3] @ trial[spline.slopes]
         trial[spline.knots] = spline.best_knots(sums, trial[spline.knots])
-        trial[spline.slopes], _, _, levels, _ = frame(sums, spline.prior, trial[spline.knots])
+        trial[spline.slopes], _, _, levels, _ = whitening(sums, spline.prior, trial[spline.knots])
         trial[spline.at[0]] += level - levels @ trial[spline.slopes]
         trial = trial.clip(self.priors.low, self.priors.high)
         before = self.likelihood.parts[:, k, stage].copy()
-        height, gain = (new := self._height(trial, changed=spline.owner)), new - self.height
+        log_density, gain = (
+            (new := self._log_density(trial, changed=spline.owner)),
+            new - self.log_density,
+        )
         if gain > 0:
-            self.theta, self.height = trial, height
+            self.theta, self.log_density = trial, log_density
         else:
             self.likelihood.parts[:, k, stage] = before
         return gain > -0.01
