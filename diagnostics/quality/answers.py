@@ -2,13 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+from scipy.special import chdtrc
+
 from ...data.errors import listed
+from ...data.header import name_key
 from ...inference.quality import QualityComparison
-from ...inference.quality.comparison import NO_RULE
+from ...inference.quality.comparison import EFFECT, NO_RULE
+from ...inference.quality.marginal import effects_in_units, positions, variables_of
+from ...inference.quality.prediction import parameters
 from ...inference.results import Fit
+from ...models.variables import Variable
 from ..couples.words import spoken
 from ..parts import Answer, Study
 
+# With fewer draws, the covariance of a column's coefficients is too rough to test them together.
+DRAWS_PER_COEFFICIENT = 5
 NOT_CAUSAL = (
     "This is an association. Happier people may also describe their ideals, and their partner, "
     "so that the two agree."
@@ -28,32 +37,59 @@ def answer(study: Study) -> Answer:
     headline, paragraphs = _of_fit(result)
     if study.comparison is not None:
         paragraphs.insert(0, _ranking(study.comparison, f"{name} predicts"))
+    if result.is_changed:
+        paragraphs.append("These are the effects of the formula's terms, without what was added.")
     return Answer(headline, (*paragraphs, NOT_CAUSAL), name)
 
 
 def _of_fit(fit: Fit) -> tuple[str, list[str]]:
-    model, table = fit.model, fit.summary().loc[:, ["mean", "lower", "upper"]]
-    unit = " SD" if model.standardize else ""
-    terms = [str(name) for name in list(fit.draws.data_vars)[1:-2]]
-    restored = next((term for term in terms if term.casefold() == "restored"), None)
-    others = [term for term in terms if term != restored]
-    clear = [
-        f"{term} ({_interval(table.loc[term], unit)})"
-        for term in others
-        if _direction(*table.loc[term])
-    ]
+    model, table, variables = fit.model, effects_in_units(fit), variables_of(fit)
+    unit, restored = " SD" if model.standardize else "", None
+    clear, sizes, mixed = [], [], []
+    for variable in variables:
+        rows = table.loc[table["attribute"] == variable.name].set_index("level")[EFFECT]
+        if "restored" in fit.details["derived"] and name_key(variable.name) == "restored":
+            restored = variable
+        found = [
+            f"{variable.name}{f'[{level}]' if level else ''} ({_interval(row, unit)})"
+            for level, row in rows.iterrows()
+            if _direction(*row)
+        ]
+        if (len(rows) == 1 and found) or _matters(fit, variable):
+            clear.append(variable.name)
+            sizes += [] if variable is restored else found
+            mixed += [] if found or len(rows) > 1 else [variable.name]
     paragraphs = []
-    if clear:
-        paragraphs.append(f"For each unit of a term, {model.outcome} changes with {listed(clear)}.")
-    # Within an interaction, the coefficient is the difference where the other term is zero.
-    if restored is None or any(restored in term.split(":") for term in others):
-        clear = [term for term in terms if _direction(*table.loc[term])]
+    if sizes:
+        opening = "On average, for one unit of a number or against a category's reference,"
+        paragraphs.append(f"{opening} {model.outcome} changes with {listed(sizes)}.")
+    if mixed:
+        paragraphs.append(
+            f"The effect of {listed(mixed)} goes up for some people and down for others, and has "
+            "no clear direction on average."
+        )
+    if restored is None:
         found = f"changes with {listed(clear, most=4)}" if clear else "follows no term clearly"
         return f"The outcome {model.outcome} {found}.", paragraphs
-    given = f", given {listed(others, most=4)}" if others else ""
-    headline = _headline(model.rule.name, {model.outcome: _direction(*table.loc[restored])}, given)
-    size = f"The difference from other couples is {_interval(table.loc[restored], unit)}."
-    return headline, [size, *paragraphs]
+    others = [variable.name for variable in variables if variable is not restored]
+    ending = " on average" * bool(restored.companions)
+    ending += f", given {listed(others, most=4)}" if others else ""
+    effect = table.loc[table["attribute"] == restored.name, EFFECT].iloc[0]
+    headline = _headline(model.rule.name, {model.outcome: _direction(*effect)}, ending)
+    return headline, [
+        f"The difference from other couples is {_interval(effect, unit)}.",
+        *paragraphs,
+    ]
+
+
+def _matters(fit: Fit, variable: Variable) -> bool:
+    """Whether zero is outside the 95% ellipsoid of a column's several coefficients."""
+    draws = parameters(fit)[:, positions(variable)]
+    if not 1 < draws.shape[1] < len(draws) / DRAWS_PER_COEFFICIENT:
+        return False
+    scores = draws.mean(axis=0) / draws.std(axis=0)
+    distance = scores @ np.linalg.lstsq(np.corrcoef(draws.T), scores, rcond=1e-15)[0]
+    return chdtrc(len(scores), distance) < 0.05
 
 
 def _of_comparison(result: QualityComparison) -> tuple[str, tuple[str, ...]]:
@@ -61,7 +97,7 @@ def _of_comparison(result: QualityComparison) -> tuple[str, tuple[str, ...]]:
     explained = dict[str, list[str]]()
     for outcome in result.posteriors:
         table: Any = result.effects.loc[outcome]
-        effect = table.loc[result.rule, ["effect", "lower", "upper"]].astype(float)
+        effect = table.loc[result.rule, EFFECT].astype(float)
         directions[outcome] = direction = _direction(*effect)
         text = f"In {outcome}, the difference is {_interval(effect, ' SD')}. "
         if direction and len(result.controlled):
@@ -74,7 +110,7 @@ def _of_comparison(result: QualityComparison) -> tuple[str, tuple[str, ...]]:
                 else "It remains with each control held constant. "
             )
         ranked = table.dropna(subset="elpd_diff").rename(index=spoken)
-        first = ranked.index[0]
+        first, ranked = ranked.index[0], ranked.rename(index={NO_RULE: "the model with no rule"})
         opening = (
             "Leaving the rules out predicts"
             if first == NO_RULE
@@ -112,7 +148,7 @@ def _ranking(table: Any, opening: str) -> str:
 
 
 def _either(names: Any) -> str:
-    *first, last = ("the model with no rule" if name == NO_RULE else str(name) for name in names)
+    *first, last = map(str, names)
     return f"{', '.join(first)} or {last}" if first else last
 
 

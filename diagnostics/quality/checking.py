@@ -54,8 +54,13 @@ def checks(result: Fit | QualityComparison, seed: int) -> list[Check]:
 def statistics(fit: Fit, seed: int) -> list[Statistic]:
     """Features of the data, beside those of data simulated from the draws."""
     rows, draws, rng = prepared_of(fit).rows, parameters(fit), Run(seed).rng(6)
-    chosen = draws[rng.integers(len(draws), size=REPLICATES)]
+    chosen = rng.choice(len(draws), REPLICATES, replace=len(draws) < REPLICATES)
     blocks = np.array_split(chosen, 1 + REPLICATES * len(rows.outcome) // VALUES_PER_BLOCK)
+    if fit.is_changed:  # Only its stored draws know what the user added.
+        stored = fit.idata["posterior_predictive"][prepared_of(fit).own("outcome")].to_numpy()
+        outcomes = (stored.reshape(len(draws), -1)[block].T for block in blocks)
+    else:
+        outcomes = (replicate(rows, draws[block], rng) for block in blocks)
     features, advice = _Residuals(rows), ADVICE
     if fit.kind == "prior":
         features = _level_and_spread
@@ -64,7 +69,7 @@ def statistics(fit: Fit, seed: int) -> list[Statistic]:
             "The priors make data like yours very unlikely. Check their units, or widen them.",
         )
     observed = features(rows.outcome[:, None])[:, 0]
-    replicated = np.hstack([features(replicate(rows, block, rng)) for block in blocks])
+    replicated = np.hstack(list(map(features, outcomes)))
     return [
         Statistic(name, seen, values, why, "upper" if name == "largest residual" else "both")
         for (name, why), seen, values in zip(advice.items(), observed, replicated, strict=True)

@@ -11,8 +11,11 @@ from matplotlib.figure import Figure
 
 from ...inference.quality import QualityComparison
 from ...inference.quality.columns import prepared_of
+from ...inference.quality.marginal import effects, variables_of
+from ...inference.quality.prediction import coefficients, parameters
 from ...inference.results import Fit
 from ...inference.settings import Run
+from ...models.quality import SDS
 from ..couples.words import spoken
 from ..figures import (
     BLUE,
@@ -47,6 +50,10 @@ def plots(result: Fit | QualityComparison) -> dict[str, Plot]:
         found["effects"] = Plot("The difference by rule", interval, partial(_effects, result))
         return found
     if result.kind == "posterior":
+        # Where each column has one plain term, its effect is its coefficient.
+        if any(t.label != v.name for v in variables_of(result) for t in v.terms):
+            caption = f"Each sums all the terms that its column is in. {interval}"
+            found["effects"] = Plot("Average effects", caption, partial(_average_effects, result))
         found["coefficients"] = Plot("Coefficients", interval, partial(_coefficients, result))
     found["predictive"] = Plot(
         "The data beside data simulated from the model",
@@ -104,12 +111,21 @@ def _effects(result: QualityComparison) -> Figure:
 
 
 def _coefficients(fit: Fit) -> Figure:
-    terms = list(fit.draws.data_vars)[:-2]
+    terms = coefficients(fit)
     table = fit.summary().loc[terms[1 : MOST_TERMS + 1] or terms, ["mean", "lower", "upper"]]
     figure, [axes] = panels(height=1.1 + 0.4 * len(table))
     _intervals(axes, table)
     unit = " in SDs," if fit.model.standardize else ""
     axes.set_xlabel(f"Change in {fit.model.outcome},{unit} for one unit of the term")
+    return figure
+
+
+def _average_effects(fit: Fit) -> Figure:
+    table = effects(fit, 0.95).head(MOST_TERMS)
+    labels = table["attribute"] + ("[" + table["level"] + "]").where(table["level"] != "", "")
+    figure, [axes] = panels(height=1.1 + 0.4 * len(table))
+    _intervals(axes, table.set_index(labels).loc[:, ["effect", "lower", "upper"]])
+    axes.set_xlabel(wrapped(f"Change in {fit.model.outcome} for one unit, or for the level", 60))
     return figure
 
 
@@ -127,10 +143,11 @@ def _predictive(fit: Fit) -> Figure:
 
 
 def _prior(fit: Fit) -> Figure:
-    draws = {str(name): values.to_numpy() for name, values in fit.draws.data_vars.items()}
-    # The intercept's prior is for an average person, and its draws are not.
-    names = list(draws)[1 : MOST_PANELS + 1]
+    prepared, rng = prepared_of(fit), Run(fit.seed).rng(7)
+    draws = dict(zip([*prepared.names, *SDS], parameters(fit).T, strict=True))
+    names = list(draws)[1 : MOST_PANELS + 1]  # The intercept, where all is zero, tells little.
     if fit.kind == "prior":
         return prior_posterior_figure({name: draws[name] for name in names}, {})
-    priors, rng = prepared_of(fit).priors, Run(fit.seed).rng(7)
-    return prior_posterior_figure({name: priors[name].draw(20_000, rng) for name in names}, draws)
+    priors = np.array([prior.draw(20_000, rng) for prior in prepared.priors.values()])
+    priors[:-2] = prepared.from_priors @ priors[:-2]
+    return prior_posterior_figure(dict(zip(names, priors[1:], strict=False)), draws)

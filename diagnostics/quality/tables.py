@@ -3,7 +3,9 @@
 from ...data.errors import listed
 from ...inference.quality import QualityComparison
 from ...inference.quality.columns import prepared_of
-from ...inference.results import Fit
+from ...inference.quality.marginal import effects
+from ...inference.results import Fit, number
+from ...models.priors import Prior
 from ..couples.words import sample_record, spoken
 from ..parts import Section
 
@@ -17,7 +19,17 @@ def sections(result: Fit | QualityComparison) -> list[Section]:
             "lower and upper are its 95% interval. couple_sd is the spread between couples, and "
             "residual_sd that between partners."
         )
-        return [Section(f"Predictors of {outcome}", text, result.summary())]
+        if any(term.is_interaction for term in prepared_of(result).design.terms):
+            text += " Within an interaction, a coefficient holds where the other column is 0."
+        found = [Section(f"Predictors of {outcome}", text, result.summary())]
+        if result.kind == "prior" or result.is_changed or (table := effects(result, 0.95)).empty:
+            return found
+        text = (
+            f"The change in {outcome}, in its own units, with its 95% interval: for one unit of a "
+            "number, or for a level in place of the reference. It sums all the terms that a column "
+            "is in, and is averaged over the people in the fit."
+        )
+        return [Section("Average effects", text, table.drop(columns="stage")), *found]
     table = result.summary().drop(columns="note", errors="ignore").round(3)
     unfitted = table.loc[table["elpd_diff"].isna()].index.unique("rule")
     aside = f" Left out, for restoring no couple or every one: {listed(map(spoken, unfitted))}."
@@ -47,7 +59,15 @@ def record(result: Fit | QualityComparison) -> dict[str, str]:
         scale = f"; mean {mean:.4g}, SD {sd:.4g}" if fit.model.standardize else ""
         lines[f"Outcome {outcome}"] = used + scale
         lines["Rule"] = repr(fit.model.rule)
-        lines[f"Priors for {outcome}"] = "; ".join(
-            f"{k}: {p!r}" for k, p in prepared.priors.items()
-        )
+        priors = [f"{name}: {_rounded(prior)}" for name, prior in prepared.priors.items()]
+        centred = " Default priors are for centred columns." * prepared.centres_products
+        lines[f"Priors for {outcome}"] = f"{'; '.join(priors)}.{centred}"
     return lines
+
+
+def _rounded(prior: Prior) -> str:
+    given = [
+        f"{key}={_rounded(value) if isinstance(value, Prior) else number(value)}"
+        for key, value in prior.parameters.items()
+    ]
+    return f"{prior.name}({', '.join(given)})"

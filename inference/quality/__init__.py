@@ -3,7 +3,7 @@
 from ...models.quality import RelationshipQuality
 from ..couples.saved import PARTS
 from .comparison import QualityComparison, compare_quality
-from .posterior import build, quantities, sample, sample_prior
+from .posterior import adopt, build, quantities, rebuild, sample, sample_prior
 from .prediction import log_likelihood, predict
 
 SAVED = (*PARTS, RelationshipQuality, QualityComparison)
@@ -11,11 +11,13 @@ SAVED = (*PARTS, RelationshipQuality, QualityComparison)
 __all__ = [
     "SAVED",
     "QualityComparison",
+    "adopt",
     "build",
     "compare_quality",
     "log_likelihood",
     "predict",
     "quantities",
+    "rebuild",
     "sample",
     "sample_prior",
 ]

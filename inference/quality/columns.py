@@ -1,6 +1,8 @@
 """The columns that a formula may use: the table's own, and those derived from the market."""
 
+from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,8 @@ CONTROLS = (
 )
 DERIVED = ("restored", *CONTROLS, "partner_fulfilment", "partner_percentile")
 
+_prepared: WeakKeyDictionary[Any, Prepared] = WeakKeyDictionary()
+
 
 def derive(model: RelationshipQuality, couples: Couples, run: Run) -> dict[str, np.ndarray]:
     """The derived columns that a formula uses, for the women in couples and then the men."""
@@ -35,7 +39,12 @@ def derive(model: RelationshipQuality, couples: Couples, run: Run) -> dict[str, 
         columns["restored"] = restored_by(model, couples, run)
     if set(used) - {"restored"}:
         columns |= {name: values.to_numpy() for name, values in standing(couples).items()}
-    return {name: columns[name] for name in used}
+    return used_by(model, columns)
+
+
+def used_by(model: RelationshipQuality, derived: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Those of the derived columns that a model's formula names."""
+    return {name: derived[name] for name in DERIVED if name in _keys(model)}
 
 
 def restored_by(model: RelationshipQuality, couples: Couples, run: Run) -> np.ndarray:
@@ -76,7 +85,12 @@ def prepared_with(model: RelationshipQuality, couples: Couples, derived: Any) ->
 
 def prepared_of(fit: Any) -> Prepared:
     """A fit keeps its derived columns, so that its rule need never run again."""
-    return prepared_with(fit.model, fit.data, fit.details["derived"])
+    if fit not in _prepared:
+        prepared = prepared_with(fit.model, fit.data, fit.details["derived"])
+        _prepared[fit] = (
+            prepared if "working" in fit.details else replace(prepared, centres_products=False)
+        )
+    return _prepared[fit]
 
 
 def _keys(model: RelationshipQuality) -> set[str]:

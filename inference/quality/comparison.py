@@ -7,19 +7,21 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ...data.couples import Couples, check_couples
+from ...data.arguments import checked
+from ...data.couples import Couples
 from ...data.errors import InputError, check_limit
-from ...models.couples import named_rules
+from ...models.couples import Rules, named_rules
 from ...models.formula import Formula
 from ...models.quality import RelationshipQuality
+from ..compiled import COMPILING
 from ..couples.standing import standing
+from ..effects import posterior_bands
 from ..leave_one_out import leave_one_out
-from ..nuts import COMPILING
 from ..pointwise import differences
 from ..progress import progress_bar
 from ..results import Fit, Result
 from ..settings import Run, Sampling
-from .columns import CONTROLS, DERIVED, prepared_with, restored_by
+from .columns import CONTROLS, DERIVED, prepared_with, restored_by, used_by
 from .posterior import sample_with
 
 MOST_FITS = 1000
@@ -73,10 +75,11 @@ class QualityComparison(Result):
         return "Restored couples against the rest, in SDs of each outcome"
 
 
+@checked
 def compare_quality(
     couples: Couples,
     outcomes: str | Sequence[str],
-    rules: Any = None,
+    rules: Rules = None,
     *,
     controls: str | Sequence[str] = CONTROLS,
     runs: int = 100,
@@ -97,11 +100,12 @@ def compare_quality(
         cores: The most cores to use; all by default.
         progress: False silences all output.
     """
-    check_couples(couples)
     outcomes, controls = _listed(outcomes), _listed(controls)
     rules, run = named_rules(rules), Run.of(seed, cores, progress)
     if not outcomes:
         raise InputError("outcomes is empty. Name a column, such as satisfaction.")
+    if NO_RULE in rules:
+        raise InputError(f"{NO_RULE!r} names the model without one. Give your rule another name.")
     total = len(outcomes) * (1 + len(rules) + len(controls))
     check_limit("models to fit", total, MOST_FITS)
     derived = {str(name): values.to_numpy() for name, values in standing(couples).items()}
@@ -122,8 +126,7 @@ def compare_quality(
 
     def fit(outcome: str, right: str, name: str = best) -> Fit:
         model = _model(outcome, right, rules[name], runs)
-        columns = {"restored": restored[name]} if right != "1" else {}
-        columns |= derived if "+" in right else {}
+        columns = used_by(model, derived | {"restored": restored[name]})
         advance()
         return sample_with(model, couples, columns, Sampling(run.seed, run.cores))
 
@@ -159,14 +162,13 @@ def _model(outcome: str, right: str, rule: Any = "random", runs: int = 1) -> Rel
 def _term(control: str, couples: Couples) -> str:
     """A control as part of a formula. A column's name needs no back quotes here."""
     is_column = control in (*DERIVED, *couples.women.frame(couples.questionnaire).columns)
-    return f"`{control}`" if is_column else " + ".join(Formula(f"~ {control}").labels)
+    return f"`{control}`" if is_column else Formula(f"~ {control}").text.removeprefix("~ ")
 
 
 def _effect(fit: Fit) -> list[float]:
-    if "restored" not in fit.draws:
+    if "restored" not in fit.details["derived"]:
         return [np.nan] * 3
-    draws = fit.draws["restored"].to_numpy()
-    return [draws.mean(), *np.quantile(draws, [0.025, 0.975])]
+    return posterior_bands(fit.draws["restored"].to_numpy().reshape(-1, 1), 0.95).ravel().tolist()
 
 
 def _ranked(fits: Mapping[str, Fit], run: Run) -> pd.DataFrame:

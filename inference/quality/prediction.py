@@ -6,16 +6,23 @@ import pandas as pd
 from ...data.couples import Couples, check_couples
 from ...data.digest import digest
 from ...data.errors import InputError, listed
-from ...models.quality import Prepared, Rows, variances
+from ...models.quality import SDS, Prepared, Rows, variances
 from ..pointwise import BLOCK_SIZE, Pointwise
 from ..results import Fit
 from ..settings import Run
 from .columns import derive, frame_of, prepared_of
 
 
+def coefficients(fit: Fit) -> list[str]:
+    """The names of the intercept and the other coefficients, which come first in a fit."""
+    names = list(map(str, fit.draws.data_vars))
+    return names[: names.index(SDS[0])]
+
+
 def parameters(fit: Fit) -> np.ndarray:
     """The [draw, parameter] coefficients, and then the two SDs."""
-    return np.column_stack([values.to_numpy().ravel() for values in fit.draws.data_vars.values()])
+    draws = fit.draws
+    return np.column_stack([draws[name].to_numpy().ravel() for name in (*coefficients(fit), *SDS)])
 
 
 def replicate(rows: Rows, draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:

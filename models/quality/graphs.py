@@ -1,116 +1,195 @@
-"""Two PyMC graphs of one posterior: the plain one, and the one that is quick to sample."""
+"""The relationship-quality model as a PyMC graph, with the couples' own effects integrated out."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..priors import Prior
-from .prepare import SDS, Prepared, variances
+from ..priors import POSITIVE, Prior
+from .names import SDS
+from .prepare import Prepared, Rows, variances
 
 if TYPE_CHECKING:
     import pymc
 
+    from ..graph import Graph
 
-def build(prepared: Prepared) -> "pymc.Model":
-    """The model as a textbook writes it, with a row per person and an effect per couple."""
-    import pymc as pm
-
-    rows, priors = prepared.rows, prepared.priors
-    _, couples = np.unique(rows.couples, return_inverse=True)
-    coords = {"person": range(len(couples)), "couple": range(couples.max() + 1)}
-    with pm.Model(coords=coords) as graph:
-        names = ["mean_outcome", *prepared.names[1:]]
-        coefficients: Any = pm.math.stack(
-            [priors[term].variable(name) for term, name in zip(prepared.names, names, strict=True)]
-        )
-        pm.Deterministic("intercept", coefficients[0] - pm.math.dot(prepared.centres, coefficients))
-        couple_sd, residual_sd = (priors[name].variable(name) for name in SDS)
-        effects = couple_sd * pm.Normal("couple_z", dims="couple")
-        mean = pm.math.dot(rows.matrix - prepared.centres, coefficients) + effects[couples]
-        pm.Normal("outcome", mean, residual_sd, observed=rows.outcome, dims="person")
-    return graph
+# The distributions whose last two parameters are a location and a scale.
+LOCATION_SCALE = ("Normal", "StudentT", "Cauchy", "Laplace", "Logistic")
 
 
 @dataclass(frozen=True)
 class Structure:
-    """All that the quick graph depends on, so that one compilation serves many formulas.
+    """All that the graph depends on but arrays, so that one compilation serves many formulas.
 
     Attributes:
-        width: The number of whitened coefficients, padded to 8, 32, 128 or 512.
-        others: The priors of the coefficients that cannot be whitened: those that are not normal.
-        sds: The priors of the two SDs.
+        centred: The name of the vector of all that has a plain normal prior, if anything has.
+        others: The name and the prior of each other coefficient.
+        polar: The names of the SDs' radius and angle, if their priors are one half-normal.
+        sds: Otherwise, their priors.
     """
 
-    width: int
-    others: tuple[Prior, ...]
+    centred: str | None
+    others: tuple[tuple[str, Prior], ...]
+    polar: tuple[str, ...]
     sds: tuple[Prior, ...]
 
 
-def build_reduced(structure: Structure) -> "pymc.Model":
-    """The couples' effects are integrated out, and the data enter through `reduce`."""
+def build(prepared: Prepared) -> "pymc.Model":
+    """The model with a variable for each coefficient, which observes each person's outcome."""
     import pymc as pm
 
-    size = structure.width + len(structure.others) + 1
-    with pm.Model() as graph:
-        squares = pm.Data("squares", np.tile(np.eye(size), (4, 1, 1)), shape=(4, size, size))
-        counts: Any = pm.Data("counts", np.zeros(4), shape=4)
-        others = [prior.variable(f"other_{k}")[None] for k, prior in enumerate(structure.others)]
-        point: Any = pm.math.concatenate([pm.Flat("white", shape=structure.width), *others, [1.0]])
-        variance = pm.math.stack([*variances(*_sds(*structure.sds)), 1.0])
-        sums = (squares * point[:, None] * point).sum(axis=(1, 2))
-        pm.Potential("density", -0.5 * (counts * pm.math.log(variance) + sums / variance).sum())
-    return graph
+    from ..graph import pt
+
+    structure, data, to_written = pose(prepared)
+    rows, person = prepared.rows, prepared.own("person")
+    with pm.Model(coords={person: range(len(rows.outcome))}) as model:
+        values, sds = _parameters(structure, data)
+        coefficients = [
+            model[name] if name in model.named_vars else pm.Deterministic(name, pt.dot(row, values))
+            for name, row in zip(prepared.names, to_written, strict=True)
+        ]
+        pm.CustomDist(
+            prepared.own("outcome"),
+            pt.dot(rows.matrix, pt.stack(coefficients)),
+            *sds,
+            dist=partial(_outcomes, rows),
+            logp=partial(_by_couple, rows),
+            signature="(n),(),()->(n)",
+            observed=rows.outcome,
+            dims=person,
+        )
+    return model
 
 
-def reduce(prepared: Prepared) -> tuple[Structure, dict[str, np.ndarray], np.ndarray]:
-    """The quick graph's structure and data, and the matrix from its point to the coefficients.
+def on_sums_of_squares(structure: Structure, data: Mapping[str, Any]) -> "Graph":
+    """The same model with a faster likelihood, and the coordinates in which it samples well."""
+    import pymc as pm
 
-    Its point is the whitened coefficients, then the others, then 1. Each sum of squares is a
-    quadratic form in that point: one for each kind of row, and one for the normal priors.
+    from ..graph import Graph, near, pt
+
+    with pm.Model() as model:
+        values, sds = _parameters(structure, data)
+        point = pt.concatenate([values - data["guess"], [1.0]])
+        sums = (data["squares"] * point[:, None] * point).sum(axis=(1, 2))
+        pm.Potential(
+            "`likelihood`", _log_density(sums, data["counts"], pt.stack(variances(*sds))).sum()
+        )
+        coordinates, count = {}, data["mu"].shape[0]
+        if name := structure.centred:
+            coordinates[name] = near(model[name], data["guess"][:count], data["step"][:count])
+        for k, (name, prior) in enumerate(structure.others, -len(structure.others)):
+            place = _shrunk if prior.name in LOCATION_SCALE else near
+            coordinates[name] = place(model[name], data["guess"][k], data["step"][k])
+        for name in structure.polar[:1] or SDS:
+            coordinates[name] = near(model[name], data["spread"])
+    return Graph(model, coordinates)
+
+
+def pose(prepared: Prepared) -> tuple[Structure, dict[str, Any], np.ndarray]:
+    """The graph's structure and data, and the matrix from its values to the coefficients.
+
+    Its values are what takes a prior: first all with a plain normal one, and then the others.
     """
-    rows, priors = prepared.rows, [prepared.priors[name] for name in prepared.names]
-    is_normal = np.array([p.name == "Normal" and "tau" not in p.parameters for p in priors])
+    priors = [prepared.priors[name] for name in prepared.names]
+    is_normal = np.array([_is_plain(prior, "Normal") for prior in priors])
     normal, others = np.flatnonzero(is_normal), np.flatnonzero(~is_normal)
-    # Each row holds a residual's coefficients on the terms, and its constant.
-    blocks = rows.split(np.column_stack([rows.matrix - prepared.centres, -rows.outcome]))
-    blocks.append(np.eye(len(priors) + 1)[normal])
-    for row, k in zip(blocks[3], normal, strict=True):
-        row[-1] = -priors[k].parameters.get("mu", 0)
-        row /= priors[k].parameters.get("sigma", 1)
-    weighted = np.vstack([block / sd for block, sd in zip(blocks, _rough_sds(blocks), strict=True)])
-    orthogonal, triangle = np.linalg.qr(weighted[:, normal])
-    width = next(size for size in (8, 32, 128, 512) if size >= len(normal))
-    rest = np.append(others, len(priors))
-    mapping = np.zeros((len(priors) + 1, width + len(rest)))
-    mapping[normal, : len(normal)] = inverse = np.linalg.inv(triangle)
-    mapping[normal, width:] = -inverse @ orthogonal.T @ weighted[:, rest]
-    mapping[rest, width:] = np.eye(len(rest))
-    squares = np.array([(block @ mapping).T @ (block @ mapping) for block in blocks])
-    padding = np.arange(len(normal), width)
-    squares[3, padding, padding] = 1
-    counts = np.array([*map(len, blocks[:3]), 0.0])
-    sds = tuple(prepared.priors[name] for name in SDS)
-    structure = Structure(width, tuple(priors[k] for k in others), sds)
-    return structure, {"squares": squares, "counts": counts}, mapping[:-1]
+    names = [prepared.own("mean_outcome"), *prepared.names[1:]]
+    couple, residual = sds = tuple(prepared.priors[name] for name in SDS)
+    is_polar = couple == residual and _is_plain(couple, "HalfNormal")
+    structure = Structure(
+        prepared.own("centred") if len(normal) else None,
+        tuple((names[k], priors[k]) for k in others),
+        (prepared.own("total_sd"), prepared.own("sd_angle")) if is_polar else (),
+        () if is_polar else sds,
+    )
+    data: dict[str, Any] = {
+        "mu": np.array([priors[k].parameters.get("mu", 0) for k in normal], float),
+        "sigma": np.array([priors[k].parameters.get("sigma", 1) for k in normal], float),
+        "sd_scale": np.array(couple.parameters.get("sigma", 1) if is_polar else 1, float),
+    }
+    to_written = prepared.from_priors[:, [*normal, *others]]
+    return structure, data | _sums_of_squares(prepared.rows, to_written, data), to_written
 
 
-def _sds(couple: Prior, residual: Prior) -> list[Any]:
-    """The two SDs. Data may fix only their total, and then polar coordinates mix far better."""
+def _parameters(structure: Structure, data: Mapping[str, Any]) -> tuple[Any, list[Any]]:
+    """State the priors in the model being built. Returns the values, and the two SDs."""
     import pymc as pm
 
-    if couple != residual or couple.name != "HalfNormal" or "sigma" not in couple.parameters:
-        return [couple.variable(SDS[0]), residual.variable(SDS[1])]
-    # The radius and the angle of two half-normals of one scale are independent.
-    radius = pm.Weibull("radius", alpha=2, beta=np.sqrt(2) * couple.parameters["sigma"])
-    angle = pm.Uniform("angle", 0, np.pi / 2)
-    sides = pm.math.sin(angle), pm.math.cos(angle)
-    return [pm.Deterministic(name, radius * side) for name, side in zip(SDS, sides, strict=True)]
+    from ..graph import pt
+
+    values = [pm.Normal(structure.centred, data["mu"], data["sigma"])] if structure.centred else []
+    values += [prior.variable(name)[None] for name, prior in structure.others]
+    if structure.sds:
+        sds = [
+            prior.variable(name, POSITIVE) for name, prior in zip(SDS, structure.sds, strict=True)
+        ]
+        return pt.concatenate(values), sds
+    # Data may fix only the SDs' total, and then polar coordinates mix far better. The radius and
+    # the angle of two half-normals of one scale are independent.
+    radius = pm.Weibull(structure.polar[0], alpha=2, beta=np.sqrt(2) * data["sd_scale"])
+    angle = pm.Uniform(structure.polar[1], 0, np.pi / 2)
+    sides = zip(SDS, (pt.sin(angle), pt.cos(angle)), strict=True)
+    return pt.concatenate(values), [pm.Deterministic(name, radius * side) for name, side in sides]
 
 
-def _rough_sds(blocks: list[np.ndarray]) -> list[float]:
-    """The SD of each kind of row about a least-squares fit, and 1 for the priors."""
-    every = np.vstack(blocks[:3])
-    point = np.append(np.linalg.lstsq(every[:, :-1], -every[:, -1])[0], 1)
-    overall = float(np.std(every @ point))
-    return [*(float(np.std(b @ point)) if len(b) > 9 else overall for b in blocks[:3]), 1.0]
+def _log_density(sums: Any, counts: Any, variance: Any) -> Any:
+    """That of `counts` independent normal residuals, whose squares add up to `sums`."""
+    from ..graph import pt
+
+    return -0.5 * (counts * pt.log(2 * np.pi * variance) + sums / variance)
+
+
+def _by_couple(rows: Rows, outcome: Any, mean: Any, couple_sd: Any, residual_sd: Any) -> Any:
+    """Each couple's log density, from its sum and its difference, or from its one outcome."""
+    from ..graph import pt
+
+    kinds = zip(rows.split(outcome - mean), variances(couple_sd, residual_sd), strict=True)
+    sums, differences, alone = (_log_density(x**2, 1, variance) for x, variance in kinds)
+    return pt.concatenate([sums + differences, alone])[np.argsort([*rows.pairs, *rows.alone])]
+
+
+def _outcomes(rows: Rows, mean: Any, couple_sd: Any, residual_sd: Any, size: Any) -> Any:
+    """The outcomes of new couples with the same predictors."""
+    import pymc as pm
+
+    units, couples = np.unique(rows.couples, return_inverse=True)
+    shared: Any = pm.Normal.dist(0, couple_sd, shape=len(units))
+    return pm.Normal.dist(mean + shared[couples], residual_sd)
+
+
+def _sums_of_squares(rows: Rows, to_written: np.ndarray, priors: Mapping[str, Any]) -> dict:
+    """For each kind of row, the sum of squared residuals as a quadratic form in the values.
+
+    It is taken about a rough fit, which keeps its precision and tells the sampler where to start.
+    """
+    columns, count = rows.matrix @ to_written, len(priors["mu"])
+    lengths = np.linalg.norm(columns, axis=0)
+    scaled = columns / lengths
+    spread = np.std(rows.outcome - scaled @ np.linalg.lstsq(scaled, rows.outcome)[0])
+    weights = spread / priors["sigma"]
+    penalty = np.eye(count, len(lengths)) * weights[:, None] / lengths
+    inverse = np.linalg.inv(scaled.T @ scaled + penalty.T @ penalty)
+    guess = inverse @ (scaled.T @ rows.outcome + penalty.T @ (weights * priors["mu"])) / lengths
+    blocks = rows.split(np.column_stack([columns, columns @ guess - rows.outcome]))
+    return {
+        "squares": np.array([block.T @ block for block in blocks]),
+        "counts": np.array([len(block) for block in blocks], float),
+        "guess": guess,
+        "step": spread * np.sqrt(np.diag(inverse)) / lengths,
+        "spread": np.array(spread),
+    }
+
+
+def _shrunk(variable: Any, guess: Any, step: Any) -> Callable[[Any], Any]:
+    """Coordinates that follow a prior's location and scale, so a nested one makes no funnel."""
+    location, scale = variable.owner.inputs[-2:]
+    precision = step**-2 + scale**-2
+    mean = (guess * step**-2 + location * scale**-2) / precision
+    return lambda z: mean + z * precision**-0.5
+
+
+def _is_plain(prior: Prior, name: str) -> bool:
+    return prior.name == name and not prior.is_nested and "tau" not in prior.parameters

@@ -9,12 +9,12 @@ import pandas as pd
 
 from ...data.errors import InputError
 from ...data.table import Table, dropped_rows
+from ..centring import Centring, centre
 from ..design import Design
 from ..priors import Prior, check_priors
+from .names import SDS, coefficient_names, without_slash
 from .spec import RelationshipQuality
 
-SDS = ("couple_sd", "residual_sd")
-RESERVED = ("intercept", *SDS, "chain", "draw")
 # A priori, one SD of a predictor moves the outcome by this many of its own SDs, give or take.
 PRIOR_WIDTH = 2.5
 
@@ -45,7 +45,7 @@ class Rows:
         """The rows of those whose partner cannot be used."""
         return np.setdiff1d(np.arange(len(self.couples)), [self.pairs, self.pairs + 1])
 
-    def split(self, values: np.ndarray) -> list[np.ndarray]:
+    def split(self, values: Any) -> list[Any]:
         """Rows as three independent kinds: partners' sums, their differences, and lone people."""
         first, second = values[self.pairs], values[self.pairs + 1]
         return [(first + second) / np.sqrt(2), (first - second) / np.sqrt(2), values[self.alone]]
@@ -65,17 +65,25 @@ class Prepared:
         design: The formula's terms.
         shift: The mean and the SD by which the outcome is standardised, or 0 and 1.
         frame: The women in couples and then the men, with the columns that the formula needs.
+        centres_products: False for a saved fit whose priors were for columns less their means.
     """
 
     model: RelationshipQuality
     design: Design
     shift: tuple[float, float]
     frame: pd.DataFrame
+    centres_products: bool = True
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        """The coefficients. Neither PyMC nor xarray allows a slash in a name."""
-        return ["intercept", *(name.replace("/", "÷") for name in self.design.names)]
+        """The coefficients."""
+        return coefficient_names(self.design.names, self._given)
+
+    def own(self, name: str) -> str:
+        """The name of a variable that only the graph needs. It gives way to a coefficient's."""
+        while any(taken == name or taken.startswith(f"{name}_") for taken in self.names):
+            name += "'"
+        return name
 
     @cached_property
     def rows(self) -> Rows:
@@ -99,25 +107,41 @@ class Prepared:
         return dropped_rows(self.frame.index[left_out], reasons.tolist())
 
     @cached_property
-    def centres(self) -> np.ndarray:
-        """Each column's mean, so that the intercept's prior can be for an average person."""
-        return np.append(0, self.rows.matrix[:, 1:].mean(axis=0))
+    def centring(self) -> Centring:
+        """The columns on which the default priors are set."""
+        columns = self.rows.matrix[:, 1:]
+        if self.centres_products:
+            return centre(self.design, columns)
+        to_written = np.eye(len(self.names))
+        to_written[0, 1:] = -columns.mean(axis=0)
+        return Centring(to_written, np.append(1, columns.std(axis=0)))
+
+    @cached_property
+    def from_priors(self) -> np.ndarray:
+        """The matrix to the coefficients from what their `priors` are for.
+
+        A default prior, and any for the intercept, is for a centred coefficient.
+        """
+        as_written = [name in self._given for name in self.names[1:]]
+        return self.centring.from_priors(np.array([False, *as_written]))
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
         """The prior of each coefficient, and then of the two SDs."""
         mean, sd = 0.0, 1.0
         if not self.model.standardize:
-            mean, sd = _rounded(self.rows.outcome.mean()), _rounded(self.rows.outcome.std())
-        spreads = np.append(1, self.rows.matrix[:, 1:].std(axis=0))
+            mean, sd = self.rows.outcome.mean(), self.rows.outcome.std()
         priors = {
-            name: Prior("Normal", mu=0.0 if k else mean, sigma=_rounded(PRIOR_WIDTH * sd / spread))
-            for k, (name, spread) in enumerate(zip(self.names, spreads, strict=True))
+            name: Prior("Normal", mu=0.0 if k else mean, sigma=PRIOR_WIDTH * sd / spread)
+            for k, (name, spread) in enumerate(zip(self.names, self.centring.sds, strict=True))
         }
         priors |= dict.fromkeys(SDS, Prior("HalfNormal", sigma=sd))
-        given = {str(name).replace("/", "÷"): prior for name, prior in self.model.priors.items()}
-        check_priors(given, priors)
-        return priors | given
+        check_priors(self._given, priors)
+        return priors | self._given
+
+    @cached_property
+    def _given(self) -> dict[str, Prior]:
+        return {without_slash(name): prior for name, prior in self.model.priors.items()}
 
 
 def prepare(model: RelationshipQuality, frame: pd.DataFrame) -> Prepared:
@@ -127,8 +151,6 @@ def prepare(model: RelationshipQuality, frame: pd.DataFrame) -> Prepared:
     for term in design.terms:
         if term.kind == "spline":
             raise InputError(f"{term.label}: this model has no splines. Use poly(x, 2) or log(x).")
-        if term.label in RESERVED:
-            raise InputError(f"The model has its own {term.label!r}. Write I({term.label}).")
     outcome = Table(used).numbers(model.outcome)
     if np.ptp(outcome) == 0:
         raise InputError(f"Everyone has the same {model.outcome}, so there is nothing to explain.")
@@ -168,7 +190,3 @@ def _check_variation(rows: Rows, outcome: str) -> None:
         residuals = values[:, -1] - values[:, :-1] @ solution
         if len(values) > rank and residuals @ residuals < 1e-18 * len(values):
             raise InputError(f"The outcome {outcome} {why}.")
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.3g}")

@@ -5,13 +5,15 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
+from ...data.arguments import checked
 from ...data.errors import InputError, check_count
-from ..couples import PairingRule, ResourceAllocation, as_rule
+from ..couples import ResourceAllocation, RuleLike, as_rule
 from ..formula import Formula
 from ..priors import Prior
 from ..spec import Spec
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class RelationshipQuality(Spec):
     """A normal regression of each partner's outcome, with a random intercept for each couple.
@@ -25,14 +27,14 @@ class RelationshipQuality(Spec):
         runs: How often a stochastic rule is run.
         standardize: Whether the outcome is put in SDs, so that the coefficient of `restored`
             reads like Cohen's d.
-        priors: By name of term, or for `couple_sd` and `residual_sd`. One for `intercept` is
-            for the outcome at the predictors' means.
+        priors: By the names in `summary()`, and they may be nested. One for `intercept` is for
+            the mean outcome over the fitted rows.
     """
 
     family: ClassVar[str] = "quality"
 
     formula: str
-    rule: PairingRule = field(default_factory=ResourceAllocation)
+    rule: RuleLike = field(default_factory=ResourceAllocation)
     _: KW_ONLY
     runs: int = 100
     standardize: bool = True
@@ -41,8 +43,6 @@ class RelationshipQuality(Spec):
     def __post_init__(self) -> None:
         object.__setattr__(self, "rule", as_rule(self.rule))
         check_count("runs", self.runs)
-        if not isinstance(self.priors, Mapping):
-            raise InputError('priors is a dict, such as {"restored": Prior("Normal", ...)}.')
         if self.parsed.outcome is None:
             raise InputError('The formula needs an outcome, as in "satisfaction ~ restored".')
         if self.parsed.outcome in self.parsed.columns:

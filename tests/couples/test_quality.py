@@ -3,12 +3,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
-from scipy.special import logit
 
 import matechoice as mc
 from matechoice.inference.quality.columns import prepared_of
 from matechoice.inference.quality.prediction import log_likelihood, parameters
-from matechoice.models.quality import graphs
 
 from .surveys import OPTIONS, read, restore, survey, wide
 
@@ -97,44 +95,6 @@ def test_each_couples_likelihood_is_a_bivariate_normal(fit):
     expected = dense_log_likelihood(prepared_of(fit).rows, parameters(fit)[7])
     np.testing.assert_allclose(found[7], expected)
     assert "c2" not in pointwise.units
-
-
-def test_the_quick_graph_has_the_density_of_the_plain_one(frame):
-    priors = {"years": mc.Prior("StudentT", nu=3, mu=0, sigma=0.1)}
-    priors["intercept"] = mc.Prior("Normal", mu=0.3, sigma=0.2)
-    model = mc.RelationshipQuality("happy ~ fulfilment + years", priors=priors)
-    couples = read(frame.head(24))
-    prepared = prepared_of(mc.sample_prior(model, couples, draws=4))
-    structure, data, mapping = graphs.reduce(prepared)
-    quick, plain = graphs.build_reduced(structure), mc.build(model, couples)
-    for name, value in data.items():
-        quick[name].set_value(value)
-    quick_density, plain_density = (
-        g.compile_logp(jacobian=False, mode="FAST_COMPILE") for g in (quick, plain)
-    )
-    rng, gaps = np.random.default_rng(0), []
-    rows = prepared.rows
-    _, members = np.unique(rows.couples, return_inverse=True)
-    for _ in range(4):
-        white, years, logs = (
-            np.append(rng.normal(size=2), [0.0] * 6),
-            rng.normal(0, 0.05),
-            rng.normal(0, 0.3, 2),
-        )
-        beta, (tau, sigma) = mapping @ [*white, years, 1], np.exp(logs)
-        sds = {"couple_sd_log__": logs[0], "residual_sd_log__": logs[1]}
-        # The plain density is normal in the couples' effects, so their mode gives its integral.
-        residuals = rows.outcome - (rows.matrix - prepared.centres) @ beta
-        precision = 1 + np.bincount(members) * tau**2 / sigma**2
-        mode = np.bincount(members, residuals) * tau / sigma**2 / precision
-        point = dict(zip(["mean_outcome", "fulfilment", "years"], beta, strict=True))
-        integral = plain_density(point | sds | {"couple_z": mode}) - np.log(precision).sum() / 2
-        radius, angle = np.hypot(tau, sigma), np.arctan2(tau, sigma)
-        polar = {"radius_log__": np.log(radius), "angle_interval__": logit(2 * angle / np.pi)}
-        # Without the samplers' Jacobians, only that of polar coordinates remains.
-        density = quick_density({"white": white, "other_0": years} | polar) - np.log(radius)
-        gaps.append(density - integral)
-    np.testing.assert_allclose(gaps, gaps[0], rtol=1e-7)
 
 
 def test_a_bounded_prior_and_the_outcomes_own_units(frame):
@@ -251,7 +211,6 @@ def test_priors_that_cannot_give_the_data_fail_their_check(frame):
         ("happy ~ restored", {"rule": mc.GaleShapley}, "parentheses"),
         ("happy ~ mate_value + partner_mate_value + partner_self_gap", {}, "collinear"),
         ("happy ~ spline(years)", {}, "no splines"),
-        ("happy ~ draw", {}, r"Write I\(draw\)"),
         ("happy ~ partner_percentile", {}, "Rename yours"),
         ("truth ~ years", {}, "keep it for one partner"),
         ("draw ~ years", {}, "follows exactly"),
@@ -287,7 +246,7 @@ def test_results_are_saved_loaded_and_reported(frame, fit, comparison, tmp_path)
         assert repr(loaded[name]) == repr(result)
     pd.testing.assert_frame_equal(loaded["fit"].predict(), fit.predict())
     page = mc.report(loaded, tmp_path / "a.html", progress=False).read_text("utf-8")
-    assert "resource allocation are higher in happy, given years and sex[male]" in page
+    assert "resource allocation are higher in happy, given years and sex" in page
     assert page.count("<img") == 8 and "c299" not in page.split("<img")[0]
 
 

@@ -1,0 +1,41 @@
+"""Average marginal effects on the outcome."""
+
+import numpy as np
+import pandas as pd
+
+from ...models.variables import Variable, variables
+from ..effects import effects_table, posterior_bands
+from ..results import Fit
+from .columns import prepared_of
+from .prediction import parameters
+
+
+def effects(fit: Fit, level: float) -> pd.DataFrame:
+    """See `matechoice.effects`."""
+    return effects_in_units(fit, level, prepared_of(fit).shift[1])
+
+
+def effects_in_units(fit: Fit, level: float = 0.95, factor: float = 1.0) -> pd.DataFrame:
+    """The effects on the outcome as it is modelled, which may be in SDs, times a `factor`."""
+    draws, labels, values = parameters(fit), [], []
+    for variable in variables_of(fit):
+        rows = np.arange(len(variable.values))
+        for change in variable.changes(rows):
+            before, after = (
+                np.hstack(variable.columns_at(rows, at)) for at in (change.before, change.after)
+            )
+            slopes = ((after - before).T / change.width).mean(axis=1)
+            labels.append((fit.model.outcome, variable.name, change.level))
+            values.append(factor * draws[:, positions(variable)] @ slopes)
+    return effects_table(labels, posterior_bands(np.reshape(values, (-1, len(draws))).T, level))
+
+
+def variables_of(fit: Fit) -> list[Variable]:
+    """The columns that the formula uses."""
+    prepared = prepared_of(fit)
+    return variables(prepared.design, prepared.frame.iloc[prepared.rows.people])
+
+
+def positions(variable: Variable) -> np.ndarray:
+    """Where the coefficients of a column's terms lie among the `parameters`."""
+    return 1 + np.concatenate([np.r_[term.columns] for term in variable.terms])
