@@ -69,8 +69,22 @@ def checked(target: Target) -> Target:
 def check_type(name: str, value: object, wanted: Any) -> None:
     """Refuse a value that is not of the type `wanted`, which is written as an annotation."""
     if not fits(value, wanted):
-        message = f"{name} must be {_described(wanted)}, not {_shown(value)}."
+        message = f"{name} must be {_described(wanted)}, not {_Brief().repr(value)}."
         raise InputError(f"{message} {_remedy(value, wanted)}".rstrip())
+
+
+def check_call(name: str, function: Any, /, *arguments: str, **options: Any) -> None:
+    """Refuse a user's function that cannot be called with arguments of these names, in order."""
+    try:
+        plain = getattr(function, "py_func", function)  # What a numba kernel was compiled from.
+        signature = inspect.signature(plain, follow_wrapped=False)
+    except ValueError:
+        return  # A function written in C need not say what it takes.
+    try:
+        signature.bind(*arguments, **options)
+    except TypeError as error:
+        call = ", ".join([*arguments, *(f"{key}=..." for key in options)])
+        raise InputError(f"{name} must take ({call}), but calling it so fails: {error}.") from None
 
 
 def by_name(name: str, items: Mapping[Any, Any]) -> dict[str, Any]:
@@ -117,9 +131,10 @@ def _fits_list(value: Any, kind: Any, parts: tuple[Any, ...]) -> bool:
     )
     if isinstance(value, str | bytes) or not (ordered or unordered):
         return False
+    items: Any = value
     if kind is tuple and parts[-1] is not ...:
-        return len(value) == len(parts) and all(map(fits, value, parts))
-    return parts[0] is Any or all(fits(item, parts[0]) for item in value)
+        return len(items) == len(parts) and all(map(fits, items, parts))
+    return parts[0] is Any or all(fits(item, parts[0]) for item in items)
 
 
 def _described(wanted: Any) -> str:
@@ -139,12 +154,14 @@ def _described(wanted: Any) -> str:
     return NAMES.get(kind) or _with_article(kind.__name__)
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, type):
-        return f"the class {value.__name__}"
-    if isinstance(value, str | bytes | Real | np.generic | list | tuple | dict | set | NoneType):
-        return reprlib.repr(value)
-    return _with_article(type(value).__name__)
+class _Brief(reprlib.Repr):
+    """Shows plain values, and only the type of anything larger."""
+
+    def repr_instance(self, x: object, level: int) -> str:
+        if isinstance(x, type):
+            return f"the class {x.__name__}"
+        is_plain = isinstance(x, bytes | Real | np.generic | NoneType)
+        return repr(x)[:60] if is_plain else _with_article(type(x).__name__)
 
 
 def _with_article(name: str) -> str:

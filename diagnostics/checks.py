@@ -20,7 +20,7 @@ from ..inference.summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
 # The predictive checks of a right model raise a false alarm at most this often, between them.
 FALSE_ALARM_RATE = 0.05
 
-AnyResult = Annotated[Result, "what a verb returns, such as sample(model, data)"]
+AnyResult = Annotated[Result, "a result, as from sample(model, data)"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,7 @@ from ..data.arguments import checked
 from ..inference.families import hook
 from ..inference.output import FileKind, check_writable, expanded, replacing
 from ..inference.progress import ignoring, progress_bar
-from ..inference.results import number
-from .checks import AnyResult
+from ..inference.results import Result, number
 from .figures import as_png, matplotlib_settings, page_settings
 from .parts import Answer, Plot, Study
 from .plot import draw
@@ -36,7 +35,7 @@ REPORT = FileKind("a matechoice report", _is_report)
 
 @checked
 def report(
-    results: AnyResult | Mapping[Any, AnyResult],
+    results: Annotated[Result | Mapping[Any, Result], "one result, or a dict of them"],
     path: str | os.PathLike[str],
     *,
     cores: int | None = None,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_pandas_object
 
 from ..data.couples import Couples
 from ..data.errors import InputError
@@ -50,7 +51,7 @@ def _repeats_values(fitted: pd.DataFrame, held: pd.DataFrame) -> bool:
         return True
     # An experiment that is run again repeats its design, and some of its outcomes by chance.
     across = _twins(fitted, held, "design")[0]
-    if (across["whole_x"] != across["whole_y"]).any():
+    if not np.array_equal(across["whole_x"], across["whole_y"]):
         return False
     # In new data, twins fall on either side as any two units would.
     across, twins = _twins(fitted, held, "whole")
@@ -102,5 +103,5 @@ def _hashed(rows: Any) -> np.ndarray:
         position: column.astype(float) if column.dtype.kind in "biuf" else column
         for position, (_, column) in enumerate(frame.items())
     }
-    hashed: Any = pd.util.hash_pandas_object
+    hashed: Any = hash_pandas_object
     return hashed(pd.DataFrame(plain), index=False).to_numpy()

@@ -31,9 +31,9 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 def check_writable(path: str | os.PathLike[str], kind: FileKind | None = None) -> Path:
     """Refuse a path that cannot or must not be written, so that no work is done for nothing."""
-    path = expanded(path)
+    names_folder, path = os.fspath(path).endswith(("/", os.sep)), expanded(path)
     try:
-        if path.is_dir():
+        if names_folder or path.is_dir():
             raise InputError(f"{str(path)!r} is a folder. Give the name of a file.")
         if kind is not None and not kind.may_replace(path):
             raise InputError(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.arguments import check_type, checked
+from ..data.arguments import check_call, check_type, checked
 from ..data.errors import InputError, check_choice, check_count, check_limit, check_share, suggest
 from .parallel import run_tasks
 from .settings import Run
@@ -55,6 +55,7 @@ def recovery(
         `bias_se`, `rmse`, `coverage`, median interval `width`, and `estimated`. That is the share
         of replicates which gave an estimate, and the other columns describe those alone.
     """
+    check_call("simulate", simulate, "seed")
     check_count("replicates", replicates, least=2)
     check_limit("replicates", replicates, MOST_REPLICATES)
     check_choice("method", method, ["mle", "sample"])

@@ -1,6 +1,6 @@
 """Couple simulation: break real couples up, and score each rule on the couples that it restores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -148,6 +148,7 @@ def restore_couples(
     """
     check_runs(runs)
     rules, run = named_rules(rules), Run.of(seed, cores, progress)
+    check_traits(rules.values(), couples)
     names = list(rules)
     counted = [count_restored(rules[name], couples, runs, run, name) for name in names]
     hits, times, paired = map(np.array, zip(*counted, strict=True))
@@ -177,6 +178,13 @@ def restore_couples(
 def is_restored(shares: Any) -> np.ndarray:
     """Whether couples count as restored, from the share of runs that restored each."""
     return best_likely(shares) > 0.5
+
+
+def check_traits(rules: Iterable[PairingRule], couples: Couples) -> None:
+    """Refuse a misspelt trait now, and not once the rules before it have run."""
+    for rule in rules:
+        for trait in rule.traits:
+            couples.questionnaire.position(trait)
 
 
 def check_runs(runs: int) -> None:

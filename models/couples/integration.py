@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...data.arguments import check_type
+from ...data.arguments import check_call, check_type
 from ...data.errors import InputError, check_choice
 from ..spec import Spec
 from .ranges import Range, checked_by_trait
@@ -49,3 +49,5 @@ def check_integration(integration: object) -> None:
     check_type("integration", integration, IntegrationLike)
     if isinstance(integration, str):
         check_choice("integration", integration, KINDS)
+    elif callable(integration):
+        check_call("integration", integration, "ideals", "traits")

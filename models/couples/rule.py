@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from ...data.arguments import check_type, checked, fits
+from ...data.arguments import check_call, check_type, checked, fits
 from ...data.errors import InputError, check_choice
 from ..priors import Prior
 from ..spec import Spec
-from .integration import IntegrationLike, check_integration
+from .integration import Integration, IntegrationLike, check_integration
 from .ranges import Range
 from .screens import DealBreakers, screens_of
 
@@ -74,6 +74,14 @@ class PairingRule(Spec):
         """Whether runs can differ by more than the breaking of ties."""
         return self.chooses_at_random or self.perceives_at_random or bool(self.priors)
 
+    @property
+    def traits(self) -> list[str]:
+        """The traits that its weights and its deal breakers name."""
+        cutoffs = [part for part, _ in screens_of(self.screen) if isinstance(part, DealBreakers)]
+        named = [name for one in cutoffs for name in (*one.at_least, *one.at_most, *one.within)]
+        weights = self.integration.weights if isinstance(self.integration, Integration) else ()
+        return [*weights, *named]
+
     @checked
     def at(self, **values: float) -> Self:
         """The rule with parameters at these values, such as draws. Counts are rounded."""
@@ -117,6 +125,8 @@ class Rule(PairingRule):
         object.__setattr__(self, "parameters", parameters)
         if not fits(function, Callable):
             raise InputError(f"Rule takes a function, not {function!r}.")
+        given = "female_values", "male_values", "allowed", "rng"
+        check_call("A rule's function", function, *given, **parameters)
         self.__post_init__()
 
     @property

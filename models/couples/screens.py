@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...data.errors import InputError, check_choice
+from ...data.screening import ChoiceLog
 from ..formula import Formula
 from ..spec import Spec
 from .ranges import Range, checked_by_trait
@@ -55,7 +56,9 @@ def screens_of(screen: Any, sexes: tuple[str, ...] = SEXES) -> list[tuple[Any, t
     """Each screen in a rule's `screen=`, with the sexes that judge by it."""
     if screen is None:
         return []
-    if isinstance(screen, DealBreakers | Encounters) or hasattr(screen, "passes"):
+    # A log's `passes` counts outcomes, and is no screen.
+    is_fitted = hasattr(screen, "passes") and not isinstance(screen, ChoiceLog)
+    if isinstance(screen, DealBreakers | Encounters) or is_fitted:
         return [(screen, sexes)]
     if isinstance(screen, list | tuple):
         return [part for item in screen for part in screens_of(item, sexes)]

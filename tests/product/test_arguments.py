@@ -204,3 +204,35 @@ def test_an_argument_of_the_wrong_type_is_named(name, monkeypatch, tmp_path):
             if outcome is not None:
                 faults.append(f"{argument}={wrong!r:.30}: {outcome:.100}")
     assert not faults, "\n".join(faults)
+
+
+def misspelt():
+    return ["random", mc.GaleShapley(screen=mc.DealBreakers(within={"kindnes": 2}))]
+
+
+def recover(simulate, **options):
+    return mc.recovery(simulate, mc.Matching(), **{"truth": {"alpha": 1}} | options)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: mc.check(mc.Matching()), "result must be a result"),
+        (lambda: mc.Rule(lambda values: values), r"must take \(female_values, male_values"),
+        (lambda: mc.Rule(in_order, patience=2), "patience"),
+        (lambda: mc.GaleShapley(integration=lambda ideals: ideals), "integration must take"),
+        (lambda: mc.GaleShapley(screen=saved("screening_fit").data), "screen must be"),
+        (lambda: mc.restore_couples(saved("restoration").data, misspelt()), "'kindness'"),
+        (lambda: mc.proof_of_concept(rules=misspelt()), "'kindness'"),
+        (lambda: mc.plan_study(rules={1: "random", "1": "gale_shapley"}), "read the same"),
+        (lambda: recover(lambda: None), r"simulate must take \(seed\)"),
+        (lambda: recover(lambda seed: None), "What simulate returns"),
+        (lambda: recover(abs, method="sample", interval="wald"), "interval applies only"),
+        (lambda: recover(abs, truth={"alpha": np.nan}), "finite"),
+        (lambda: saved("matching_fit").save("fits/"), "is a folder"),
+    ],
+)
+def test_an_argument_that_would_be_taken_wrongly_is_refused(call, message, monkeypatch):
+    monkeypatch.setattr(progress, "_showing", SimpleNamespace(acquire=no_work))
+    with pytest.raises(mc.InputError, match=message):
+        call()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import matechoice as mc
@@ -110,3 +111,39 @@ def test_a_kept_column_describes_the_classes_of_a_loaded_result(tmp_path):
     pd.testing.assert_frame_equal(*(mc.class_profiles(one, "shoe") for one in (loaded, result)))
     with pytest.raises(mc.InputError, match="Did you mean 'shoe'"):
         save(result, tmp_path / "result.nc", keep="shoes")
+
+
+def test_pairs_keep_no_other_column_unless_asked(tmp_path):
+    sizes = np.random.default_rng(1).normal(10, 1, (2, 40))
+    table = pd.DataFrame({"she": sizes[0], "he": sizes[1]})
+    table["observer"] = [f"ann{PRIVATE}", f"bo{PRIVATE}"] * 20
+    pairs = mc.MatedPairs.from_wide(table, female_trait="she", male_trait="he")
+    result = mc.mle(mc.Matching(), pairs, **RUN)
+    path = result.save(tmp_path / "result.nc")
+    assert PRIVATE.encode() not in path.read_bytes()
+    pages = [mc.report(one, tmp_path / "a.html").read_text() for one in (result, mc.load(path))]
+    assert pages[0] == pages[1]
+    assert PRIVATE.encode() in save(result, path, keep="observer").read_bytes()
+
+
+@pytest.mark.parametrize("source", ["frame", "spss"])
+def test_declared_types_survive_in_a_saved_log(source, tmp_path):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"user": np.repeat(np.arange(20), 20), "rating": rng.integers(1, 4, 400)})
+    table["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 99, 400), "D")
+    table["kind"], table["yes"] = rng.integers(1, 4, 400), rng.integers(0, 2, 400)
+    if source == "spss":
+        labels = {"kind": {1: "own", 2: "let", 3: "other"}, "yes": {0: "passed", 1: "liked"}}
+        labels["rating"] = {1: "low", 3: "high"}
+        pyreadstat.write_sav(table, tmp_path / "log.sav", variable_value_labels=labels)
+        table = tmp_path / "log.sav"
+    else:
+        table["kind"] = pd.Categorical(table["kind"], [3, 1, 2], ordered=True)
+        table["rating"] = table["rating"].astype("Int64").mask(table.index < 3)
+    log = mc.ChoiceLog.from_table(table, chooser="user")
+    result = mc.mle(mc.Screening("yes ~ rating + day + C(kind)"), log, **RUN)
+    loaded = mc.load(result.save(tmp_path / "result.nc"))
+    pd.testing.assert_frame_equal(loaded.data.frame, log.frame, check_exact=True)
+    pd.testing.assert_frame_equal(loaded.predict(), result.predict())
+    again = mc.mle(loaded.model, loaded.data, **RUN)
+    pd.testing.assert_frame_equal(again.summary(), result.summary())

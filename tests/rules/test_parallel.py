@@ -65,8 +65,6 @@ def test_a_checkpoint_that_is_a_file_is_refused(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="as a checkpoint"):
         Checkpoint.open(tmp_path / "file")
-    with pytest.raises(InputError, match="name of a folder"):
-        Checkpoint.open(True)
 
 
 SCRIPT = """

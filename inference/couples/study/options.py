@@ -1,6 +1,6 @@
 """The arguments that every simulated study takes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ....data.couples import Couples
 from ....data.errors import InputError, check_count, check_limit
@@ -11,6 +11,7 @@ from ....models.couples.screens import names_read
 from ....models.priors import Prior
 from ....simulators.couples.study.example import example_couples
 from ....simulators.couples.study.population import Population
+from ..restoration import check_traits
 
 FEWEST_COUPLES = 20
 MOST_TRAITS = 200
@@ -28,8 +29,9 @@ def sample_like(like: Couples | None) -> Couples:
     return like
 
 
-def population_for(like: Couples, rules: Iterable[PairingRule]) -> Population:
+def population_for(like: Couples, rules: Collection[PairingRule]) -> Population:
     """People like the sample's, with the other columns that the rules' screens read."""
+    check_traits(rules, like)
     keys = {name_key(name) for rule in rules for name in names_read(rule.screen)}
     columns = [] if like.women.table is None else map(str, like.women.table.columns)
     read = [name for name in columns if name_key(name) in keys]
