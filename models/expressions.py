@@ -9,9 +9,7 @@ from keyword import iskeyword
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ..data.cells import case_key
 from ..data.errors import InputError, suggest
 from ..data.table import Table
 
@@ -145,8 +143,7 @@ class Evaluator:
             case ast.Constant(value=int() | float() as value):
                 return np.float64(value)
             case ast.Compare(ast.Name(name), [op], [ast.Constant(value=str() as label)]):
-                keys = pd.Series(self.table.labels(name)).map(case_key, na_action="ignore")
-                result = OPERATORS[type(op)](keys, case_key(label))
+                result = self.table.holds(name, label) == isinstance(op, ast.Eq)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 result = OPERATORS[type(op)](self._value(left), self._value(right))
             case ast.UnaryOp(op, operand):

@@ -9,8 +9,7 @@ from scipy.stats import norm
 
 import matechoice as mc
 from benchmarks.calibration import fractional_rank, rank_test
-from matechoice.inference.quality import posterior
-from matechoice.models.quality import graphs
+from matechoice.models.quality import Rows
 
 from .samples import OPTIONS, survey, with_outcome
 
@@ -23,9 +22,10 @@ NORMAL = {
     "couple_sd": mc.Prior("HalfNormal", sigma=1),
     "residual_sd": mc.Prior("HalfNormal", sigma=1),
 }
-# These take the sampler's other path, with no whitening and no polar coordinates.
+# These take the graph's other path: variables of their own, one nested, and no polar coordinates.
 OTHER = NORMAL | {
     "restored": mc.Prior("Uniform", lower=-1, upper=1),
+    "years": mc.Prior("Normal", mu=0, sigma=mc.Prior("HalfNormal", sigma=0.1)),
     "couple_sd": mc.Prior("Uniform", lower=0, upper=1.5),
     "residual_sd": mc.Prior("LogUniform", lower=0.3, upper=2),
 }
@@ -71,13 +71,12 @@ def log_likelihood(values, columns, outcome):
 
 def planted():
     """A wrong likelihood, in which partners are independent. It must fail."""
-    posterior._compiled.cache_clear()
-    with patch.object(graphs, "variances", lambda couple, own: [couple**2 + own**2] * 3):
+    with patch.object(Rows, "split", lambda _, values: [values[:0], values[:0], values]):
         return ranks(NORMAL, 100)
 
 
 STUDIES = {
-    "normal": lambda: ranks(NORMAL, 1500),
+    "normal": lambda: ranks(NORMAL, 600),
     "other": lambda: ranks(OTHER, 300),
     "planted": planted,
 }

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...inference.quality import QualityComparison
-from ...inference.quality.columns import prepared_of
+from ...inference.quality.columns import coefficients, prepared_of
 from ...inference.quality.marginal import effects, variables_of
-from ...inference.quality.prediction import coefficients, parameters
+from ...inference.quality.prediction import parameters
 from ...inference.results import Fit
 from ...inference.settings import Run
 from ...models.quality import SDS

@@ -4,10 +4,10 @@ from ...data.errors import listed
 from ...inference.quality import QualityComparison
 from ...inference.quality.columns import prepared_of
 from ...inference.quality.marginal import effects
-from ...inference.results import Fit, number
-from ...models.priors import Prior
+from ...inference.results import Fit
 from ..couples.words import sample_record, spoken
 from ..parts import Section
+from ..priors import in_brief
 
 
 def sections(result: Fit | QualityComparison) -> list[Section]:
@@ -59,15 +59,7 @@ def record(result: Fit | QualityComparison) -> dict[str, str]:
         scale = f"; mean {mean:.4g}, SD {sd:.4g}" if fit.model.standardize else ""
         lines[f"Outcome {outcome}"] = used + scale
         lines["Rule"] = repr(fit.model.rule)
-        priors = [f"{name}: {_rounded(prior)}" for name, prior in prepared.priors.items()]
-        centred = " Default priors are for centred columns." * prepared.centres_products
+        priors = [f"{name}: {in_brief(prior)}" for name, prior in prepared.priors.items()]
+        centred = " Default priors are for centred columns." * (prepared.saved_names is None)
         lines[f"Priors for {outcome}"] = f"{'; '.join(priors)}.{centred}"
     return lines
-
-
-def _rounded(prior: Prior) -> str:
-    given = [
-        f"{key}={_rounded(value) if isinstance(value, Prior) else number(value)}"
-        for key, value in prior.parameters.items()
-    ]
-    return f"{prior.name}({', '.join(given)})"

@@ -12,6 +12,7 @@ from ...inference.screening.values import Result, draws_of, problem_of
 from ...models.screening.priors import stated_priors
 from ..compare import CLEAR_BIC
 from ..parts import Answer, Section, Study
+from ..priors import in_brief
 
 # A screen is announced at this probability, and called possible from the second.
 LIKELY, POSSIBLE = 0.9, 0.5
@@ -115,8 +116,7 @@ def record(result: Result) -> dict[str, str]:
     if isinstance(result, Fit):
         alike: dict[str, list[str]] = {}
         for name, prior in stated_priors(problem).items():
-            given = ", ".join(f"{key}={value:.3g}" for key, value in prior.parameters.items())
-            alike.setdefault(f"{prior.name}({given})", []).append(name)
+            alike.setdefault(in_brief(prior), []).append(name)
         lines |= {f"Prior {prior}": listed(names, most=40) for prior, names in alike.items()}
     return lines
 

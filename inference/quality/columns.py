@@ -11,7 +11,7 @@ from ...data.couples import Couples, check_couples
 from ...data.errors import InputError
 from ...data.header import name_key
 from ...data.table import Table
-from ...models.quality import Prepared, RelationshipQuality, prepare
+from ...models.quality import SDS, Prepared, RelationshipQuality, prepare
 from ..couples.restoration import check_runs, is_restored
 from ..couples.runs import count_restored
 from ..couples.standing import standing
@@ -87,10 +87,16 @@ def prepared_of(fit: Any) -> Prepared:
     """A fit keeps its derived columns, so that its rule need never run again."""
     if fit not in _prepared:
         prepared = prepared_with(fit.model, fit.data, fit.details["derived"])
-        _prepared[fit] = (
-            prepared if "working" in fit.details else replace(prepared, centres_products=False)
-        )
+        if "working" not in fit.details:  # It was saved before products were centred.
+            prepared = replace(prepared, saved_names=coefficients(fit))
+        _prepared[fit] = prepared
     return _prepared[fit]
+
+
+def coefficients(fit: Any) -> list[str]:
+    """The names of the intercept and the other coefficients, which come first in a fit."""
+    names = list(map(str, fit.draws.data_vars))
+    return names[: names.index(SDS[0])]
 
 
 def _keys(model: RelationshipQuality) -> set[str]:

@@ -10,13 +10,7 @@ from ...models.quality import SDS, Prepared, Rows, variances
 from ..pointwise import BLOCK_SIZE, Pointwise
 from ..results import Fit
 from ..settings import Run
-from .columns import derive, frame_of, prepared_of
-
-
-def coefficients(fit: Fit) -> list[str]:
-    """The names of the intercept and the other coefficients, which come first in a fit."""
-    names = list(map(str, fit.draws.data_vars))
-    return names[: names.index(SDS[0])]
+from .columns import coefficients, derive, frame_of, prepared_of
 
 
 def parameters(fit: Fit) -> np.ndarray:

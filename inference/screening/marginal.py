@@ -129,7 +129,7 @@ def _is_identified(estimate: Estimate, stage: FittedStage, variable: Variable) -
     problem = problem_of(estimate)
     names = [problem.layout.names[j] for j in stage.parameters(variable)]
     labels = {label(problem, name, k) for name in names for k in range(problem.classes)}
-    return labels.isdisjoint(estimate.unidentified)
+    return labels.isdisjoint([*estimate.unidentified, *estimate.notes])
 
 
 def _most_typical(values: np.ndarray) -> int:

@@ -13,6 +13,7 @@ from ...data.errors import InputError
 from ...data.screening import ChoiceLog
 from ...data.table import Table
 from ...models.screening import Screening
+from ..holdout import check_unseen
 from ..parallel import run_tasks
 from ..pointwise import differences
 from ..progress import progress_bar
@@ -58,7 +59,9 @@ def compare_screenings(
         log-likelihood `elpd`, the gap `elpd_diff` from the best, and that gap's error `diff_se`.
     """
     run, held = Run.of(seed, cores, progress), holdout
-    if holdout is not None and not isinstance(holdout, ChoiceLog):
+    if isinstance(holdout, ChoiceLog):
+        check_unseen(model, log, holdout)
+    elif holdout is not None:
         log, held = log.split(holdout, seed=run.seed)
     log, held = log.complete(model), held.complete(model) if isinstance(held, ChoiceLog) else None
     forms = {"linear": model}
@@ -100,11 +103,12 @@ def usual_rivals(
 ) -> dict[str, Estimate]:
     """The model with and without chooser intercepts, and with more classes while BIC improves.
 
-    Given a number of `classes`, that number is fitted whatever BIC says.
+    Given a number of `classes`, only that number is fitted.
     """
     first = model.decisions(log)[0][0]
     sizes = np.bincount(log.choosers()[0][first.used], first.trials[first.used], minlength=1)
     is_repeated = sizes.max() > 1 and (sizes > 0).sum() > 1 and log.chooser is not None
+    most = min(MOST_CLASSES_TRIED, (sizes > 0).sum()) if is_repeated else 1
     estimates: dict[str, Estimate] = {}
 
     def fit(rival: Screening, suffix: str = "") -> Estimate:
@@ -116,13 +120,11 @@ def usual_rivals(
     with progress_bar("Fitting rival models (the first run also compiles)", show=run.progress):
         for intercepts in (False, True)[: 1 + is_repeated]:
             best = np.inf
-            for k in range(1, min(MOST_CLASSES_TRIED, (sizes > 0).sum()) + 1 if is_repeated else 2):
+            for k in range(1, most + 1) if classes is None else [classes]:
                 bic = fit(model.changed(classes=k, chooser_intercepts=intercepts)).bic
                 if bic > best:
                     break
                 best = bic
-            if classes is not None:
-                fit(model.changed(classes=classes, chooser_intercepts=intercepts))
         leader = min(estimates.values(), key=lambda estimate: estimate.bic).model
         if any(formula.has_spline for formula in model.formulas):
             fit(leader.with_degree(1), ", straight lines")

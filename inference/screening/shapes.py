@@ -130,12 +130,12 @@ def effect_bands(
     bands = effects + z_score(level) * errors * np.array([-1, 0, 1])[:, None, None]
     for k in range(problem.classes):
         for n, j in enumerate(own):
-            if label(problem, layout.names[j], k) not in result.unidentified:
-                continue
-            if layout.kinds[j] == "knot":
-                # It was put where noise bends the curve most. Held there, 95% bands cover 75%.
+            name = label(problem, layout.names[j], k)
+            if name in (result.unidentified if layout.kinds[j] == "knot" else result.notes):
+                # The knot was put where noise bends the curve most, or has a rival place. Held
+                # there, 95% bands cover 75%.
                 bands[::2, k] = np.nan
-            else:
+            if name in result.unidentified and layout.kinds[j] != "knot":
                 bands[:, k, np.abs(slopes[n, k]) * layout.units[1][j] > 1e-6] = np.nan
     return bands
 

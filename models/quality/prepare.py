@@ -65,19 +65,20 @@ class Prepared:
         design: The formula's terms.
         shift: The mean and the SD by which the outcome is standardised, or 0 and 1.
         frame: The women in couples and then the men, with the columns that the formula needs.
-        centres_products: False for a saved fit whose priors were for columns less their means.
+        saved_names: The coefficients of a saved fit whose default priors were for columns that
+            were only moved to their means.
     """
 
     model: RelationshipQuality
     design: Design
     shift: tuple[float, float]
     frame: pd.DataFrame
-    centres_products: bool = True
+    saved_names: list[str] | None = None
 
     @cached_property
     def names(self) -> list[str]:
         """The coefficients."""
-        return coefficient_names(self.design.names, self._given)
+        return self.saved_names or coefficient_names(self.design.names, self._given)
 
     def own(self, name: str) -> str:
         """The name of a variable that only the graph needs. It gives way to a coefficient's."""
@@ -110,7 +111,7 @@ class Prepared:
     def centring(self) -> Centring:
         """The columns on which the default priors are set."""
         columns = self.rows.matrix[:, 1:]
-        if self.centres_products:
+        if self.saved_names is None:
             return centre(self.design, columns)
         to_written = np.eye(len(self.names))
         to_written[0, 1:] = -columns.mean(axis=0)
