@@ -10,6 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute
 
+from .dates import DATE, MIDNIGHT, TIME
+
 # Its functions are made on import, so type checkers do not see them.
 pc: Any = pyarrow.compute
 
@@ -26,22 +28,11 @@ TRUTHS = {"false": 0.0, "true": 1.0}
 # Past this, a float no longer holds every whole number.
 LARGEST_EXACT = 2**53
 UNCALCULATED = "#UNCALCULATED!"
-MIDNIGHT = " 00:00:00"
 
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?"
-ISO_DATE = re.compile(rf"\d{{4}}([-/])\d\d\1\d\d([ T]{_TIME} ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?")
-_MONTH = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
-_DAYS = (
-    r"\d{1,4}[-/]\d\d?[-/]\d{1,4}",
-    r"\d\d?\.\d\d?\.(\d\d){1,2}",
-    rf"\d\d?[- ]?{_MONTH}[- ]?(\d\d){{1,2}}",
-    rf"{_MONTH}\.? \d\d?, \d{{4}}",
-)
-DATE = re.compile(rf"({'|'.join(_DAYS)})([ T,]+{_TIME}.{{0,7}})?")
 _AMOUNT = r"[-−+]?\d[\d.,' ]*"
 _UNITS = "%|[$€£¥₹]|°[CF]?|[mck]?m|[mk]?g|lbs?|in|ft|yrs?|years?|days?|h|min|s"
 # Text that stands for a quantity, though it is no plain number.
-QUANTITY = re.compile(rf"[-−(]?[$€£¥₹] ?{_AMOUNT}\)?|{_AMOUNT}({_UNITS})|{DATE.pattern}|{_TIME}")
+QUANTITY = re.compile(rf"[-−(]?[$€£¥₹] ?{_AMOUNT}\)?|{_AMOUNT}({_UNITS})|{DATE.pattern}|{TIME}")
 
 
 def spelling(value: Any) -> str | None:
@@ -91,19 +82,10 @@ def fault(text: str) -> str:
     if is_error(text):
         return "which is a spreadsheet's error. Correct it, or leave it empty"
     if DATE.fullmatch(text):
-        return "which is a date. In a column of dates, write every one as 2024-03-31"
+        return "a date that may be read in more than one way. Write every date as 2024-03-31"
     if QUANTITY.fullmatch(text):
         return "which is not a number. Remove its unit or, for a category in a formula, write C()"
     return "which is not a number. Correct it, or leave it empty"
-
-
-def days(values: Any) -> np.ndarray:
-    """Durations in days, and dates in days since the start of 1970."""
-    values = pd.Series(values)
-    if values.dtype.kind != "m":
-        dates = pd.to_datetime(values, utc=True, format="ISO8601", errors="coerce")
-        values = dates - pd.Timestamp(0, unit="s", tz="UTC")
-    return (values / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
 
 
 class Readings(NamedTuple):
@@ -144,16 +126,6 @@ def read_numbers(values: pd.Index) -> Readings:
     missing = np.isnan(point) & is_number
     missing[~is_number] = np.asarray(pc.is_in(text, pa.array(list(MISSING_NUMBER))))
     return Readings(point, comma, missing)
-
-
-def read_dates(values: pd.Index, missing: np.ndarray) -> np.ndarray | None:
-    """Distinct cells in days, if all but the `missing` are dates with the year first."""
-    texts = (spelling(value) or "" for value in values[~missing])
-    if values.dtype.kind != "M" and not all(map(ISO_DATE.fullmatch, texts)):
-        return None
-    found = np.full(len(values), np.nan)
-    found[~missing] = days(values[~missing].astype(str).str.strip().str.removesuffix(" UTC"))
-    return found
 
 
 def _read(text: Any, mark: str, thousands: str) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from . import cells, declared, labels
+from . import cells, dates, declared, labels
 from .table import Table
 
 
@@ -86,7 +86,12 @@ def _text(table: Table, name: str, column: pd.Series) -> Any:
     share = is_quantity[positions[positions >= 0]].sum() / max((positions >= 0).sum(), 1)
     if share + table.share_numeric(name) >= 0.5:
         meant = found.remove_categories([t for t in names if t.casefold() in cells.MISSING_NUMBER])
-        return declared.categorical(meant.codes, meant.categories.tolist(), declared.QUANTITY)
+        positions, names = meant.codes, meant.categories.tolist()
+        # A selection of rows may not show whether the day or the month comes first.
+        if not all(map(dates.ISO.fullmatch, names)) and (settled := dates.read_dates(names)):
+            places, distinct = pd.factorize(np.array(settled[0], dtype=object), sort=True)
+            positions, names = np.append(places, -1)[positions], distinct.tolist()
+        return declared.categorical(positions, names, declared.QUANTITY)
     if labels.lookalikes(names):
         return found.as_ordered()  # So that no selection of rows makes them doubtful.
     return np.array([*names, None], dtype=object)[positions]

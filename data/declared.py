@@ -22,7 +22,7 @@ UNCHECKED = "labels to be checked"
 CODED = "coded labels"
 
 NO_ANSWER = re.compile(
-    r"\b(refus\w+|declined?|missing|skipped|unknown|inapplicable|dk|na|n/a|no (answer|response)"
+    r"\b(refus\w+|declined to|missing|skipped|unknown|inapplicable|dk|na|n/a|no (answer|response)"
     r"|(do ?n.?t|do not|does not) (know|apply)|not (applicable|asked|answered|stated|ascertained)"
     r"|(prefer|rather) not)\b",
     re.IGNORECASE,
@@ -94,6 +94,8 @@ def decoded(column: pd.Series) -> pd.Series:
 def non_answers(column: pd.Series) -> list[str]:
     """The labels, such as "Refused", whose codes stand for no value."""
     codes = {label: code for label, code in code_of(column).items() if not isinstance(code, str)}
+    if set(codes.values()) <= {0, 1}:  # An outcome, in which "refused" is the answer.
+        return []
     named = {label: code for label, code in codes.items() if not _is_digits(label)}
     reserved = {code for code in named.values() if RESERVED_CODE.fullmatch(spelling(code) or "")}
     scale = set(codes.values()) - reserved

@@ -1,6 +1,6 @@
 """Logs of who was shown whom, and what they did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -93,7 +93,7 @@ class ChoiceLog:
         return _counts(table, table.find(outcome)) if self.trials else table.binary(outcome)
 
     @checked
-    def take(self, rows: np.ndarray) -> "ChoiceLog":
+    def take(self, rows: np.ndarray | pd.Series | Sequence[bool]) -> "ChoiceLog":
         """The log of the rows where a boolean array is true."""
         return replace(self, frame=self.frame.loc[rows])
 

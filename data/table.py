@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, is_string_dtype
 
-from . import cells, declared, labels
+from . import cells, dates, declared, labels
 from .errors import InputError, check_choice, listed, suggest
 from .files import Cells, check_encoding, read_file
 from .frames import as_frame, tidy, with_types, without_questions
@@ -220,18 +220,21 @@ class Table:
         if is_numeric_dtype(column):
             return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
         if column.dtype.kind in "mM":
-            return cells.days(column)
+            return dates.days(column)
         codes, distinct, readings = self.readings(name)
 
         def by_row(values: np.ndarray, empty: float) -> np.ndarray:
             return np.append(values, [empty])[codes]  # An empty cell has code -1.
 
         if (bad := readings.unreadable).any():
-            if (days := cells.read_dates(distinct, readings.missing)) is not None:
+            texts = [cells.spelling(cell) or "" for cell in distinct[~readings.missing].tolist()]
+            if found := dates.read_dates(texts):
+                days = np.full(len(distinct), np.nan)
+                days[~readings.missing] = found[1]
                 self.refuse(by_row(bad & np.isnan(days), False), name, "which is no real date")
                 return by_row(days, np.nan)
             # Among dates, the fault lies with the cells that are none.
-            odd = bad & ~np.array([bool(cells.ISO_DATE.fullmatch(str(cell))) for cell in distinct])
+            odd = bad & ~np.array([bool(dates.DATE.fullmatch(str(cell))) for cell in distinct])
             bad = odd if odd.any() and 2 * bad.sum() > len(bad) else bad
             self.refuse(by_row(bad, False), name, cells.fault(str(distinct[bad][0]).strip()))
         mark = self.decimal

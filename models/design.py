@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from ..data import declared, labels
-from ..data.cells import MIDNIGHT, TRUTHS, spelling
+from ..data.cells import TRUTHS, spelling
+from ..data.dates import MIDNIGHT
 from ..data.errors import InputError, check_limit, listed, suggest
 from ..data.table import Table
 from .expressions import Evaluator, quoted

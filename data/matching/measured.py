@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ..arguments import checked
 from ..digest import digest
@@ -213,6 +214,8 @@ def _as_floats(values: Any) -> np.ndarray:
         array[~np.ma.getmaskarray(values)] = _as_floats(values.compressed())
         return array
     if isinstance(values, pd.Series):
+        if is_numeric_dtype(values):
+            return values.to_numpy(dtype=float, na_value=np.nan, copy=True)
         return Table(with_types(values.to_frame("values"))).parsed("values")
     if isinstance(values, list | tuple):
         kinds = set(map(type, values))

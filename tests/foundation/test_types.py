@@ -101,15 +101,24 @@ def test_ids_that_lost_their_digits_are_refused(cell):
         DATES.to_period("D"),
         DATES.date,
         DATES.strftime("%Y/%m/%d"),
+        DATES.strftime("%d.%m.%Y"),
+        DATES.strftime("%d %b %Y"),
+        DATES.strftime("%Y-%m-%d 12:00 AM"),
         DATES - pd.Timestamp("1970-01-01"),
     ],
-    ids=["stamps", "seconds", "zoned", "periods", "dates", "text", "durations"],
 )
 def test_a_date_is_a_trend_in_days(dates):
     table = pd.DataFrame({"x": dates, "y": CODE})
     table.loc[0, "x"] = None
     np.testing.assert_array_equal(design("x", table)["x"], DAY_OF_2020 + DAYS[1:])
     np.testing.assert_array_equal(read_table(table).numbers("x")[1:], DAY_OF_2020 + DAYS[1:])
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y %I:%M %p"])
+def test_one_date_shows_the_order_of_day_and_month_for_all_rows(form):
+    days = pd.to_datetime(["2020-01-02", "2020-02-01", "2020-01-31"]).strftime(form)
+    frame = mc.ChoiceLog.from_table({"x": days}, chooser=None).frame
+    assert design_of("x", frame.head(2))["x"].tolist() == [DAY_OF_2020 + 1, DAY_OF_2020 + 31]
 
 
 def test_dates_can_be_categories():
@@ -122,8 +131,9 @@ def test_dates_can_be_categories():
         (["$5", "$6", "$1,200", "$8"], "Remove its unit"),
         (["5%", "6.5 %", "7%", "8%"], "Remove its unit"),
         (["5 mm", "6 mm", "7", "small"], "Remove its unit"),
-        (["03/04/2020", "04/04/2020", "05/04/2020", "06/04/2020"], "write every one as"),
-        (["3 Apr 2020", "4 Apr 2020", "5 Apr 2020", "6 Apr 2020"], "write every one as"),
+        (["03/04/2020", "04/04/2020", "05/04/2020", "06/04/2020"], "more than one way"),
+        (["13/04/20", "14/04/20", "15/04/20", "16/04/20"], "more than one way"),
+        (["13/04/2020", "04/14/2020", "15/04/2020", "16/04/2020"], "more than one way"),
         (["2020-01-01", "2020-01-02", "2020-02-30", "2020-01-04"], "no real date"),
         (["2020-01-01", "2020-01-02", "spring", "2020-01-04"], "'spring', which is not"),
         ([1, 2.5, True, 3], "'True', which is not a number"),
@@ -139,7 +149,7 @@ def test_what_is_meant_as_a_number_never_becomes_dummies(cells, message):
 @pytest.mark.parametrize("suffix", ["sav", "dta"])
 def test_codes_and_labels_are_both_kept(suffix, tmp_path):
     codes = pd.DataFrame({"looks": CODE + 2, "y": CODE % 2, "region": CODE}).astype("int32")
-    labels = {"looks": FIVE, "y": {0: "rejected", 1: "accepted"}}
+    labels = {"looks": FIVE, "y": {0: "refused", 1: "accepted"}}
     labels["region"] = {0: "north", 1: "other", 2: "other", 3: "east"}
     path = with_labels(codes, labels, tmp_path / f"a.{suffix}")
     assert list(design("looks", path)) == ["looks[fair]", "looks[good]", "looks[very good]"]
