@@ -142,7 +142,7 @@ class Newton:
         upper: np.ndarray,
     ) -> np.ndarray:
         """Move each problem to the first higher point on ever shorter steps; say which failed."""
-        points, values, gradients = state
+        points, values, _ = state
         sizes = (np.abs(steps) / np.maximum(np.abs(points[rows]), 1)).max(axis=1, keepdims=True)
         lengths, waiting = np.minimum(1.0, LONGEST_STEP / sizes), np.ones(len(rows), dtype=bool)
         for _ in range(MOST_BACKTRACKS):

@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -47,11 +47,17 @@ class Result:
         """The result as one table."""
         raise NotImplementedError
 
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write one netCDF file, which `load` reads. The file holds the data too."""
+    @checked
+    def save(self, path: str | os.PathLike[str], keep: str | Sequence[str] = ()) -> Path:
+        """Write one netCDF file, which `load` reads. It holds the data that the result uses.
+
+        Args:
+            path: The file.
+            keep: Other columns of the table to keep, as for `class_profiles`.
+        """
         from .storage import save
 
-        return save(self, path)
+        return save(self, path, keep)
 
     @property
     def title(self) -> str:
@@ -209,6 +215,7 @@ class Estimate(Result):
         unidentified: The parameters that the data cannot identify, each with the reason.
         details: What else the model's family records.
         notes: Remarks on parameters, shown beside them in the summary.
+        no_interval: The parameters for which no interval would hold. Their notes say why.
     """
 
     model: Any
@@ -225,6 +232,7 @@ class Estimate(Result):
     unidentified: Mapping[str, str] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, str] = field(default_factory=dict)
+    no_interval: tuple[str, ...] = ()
 
     @property
     def family(self) -> str:
@@ -283,7 +291,7 @@ class Estimate(Result):
         check_share("level", level)
         check_choice("interval", interval, [None, "profile", "wald"])
         estimate, se = self._point(name)
-        if not math.isfinite(estimate) or lookup(self.unidentified, name):
+        if not math.isfinite(estimate) or lookup(self.unidentified, name) or name in self.no_interval:
             return math.nan, math.nan
         if interval == "profile" or (interval is None and name in self.profiled):
             known, key = self._profile_intervals, (name, level)

@@ -1,10 +1,13 @@
 """Draws as ArviZ's labelled trees."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+NONE: Mapping[str, Any] = MappingProxyType({})
 
 
 def as_tree(
@@ -19,7 +22,9 @@ def as_tree(
 
 
 def as_dataset(
-    arrays: Mapping[str, np.ndarray], dims: Mapping[str, Sequence[str]], coords: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray],
+    dims: Mapping[str, Sequence[str]] = NONE,
+    coords: Mapping[Any, Any] = NONE,
 ) -> xr.Dataset:
     """A labelled data set from [chain, draw, ...] arrays."""
     variables, labels = {}, {}
