@@ -76,7 +76,7 @@ def planted():
 
 
 STUDIES = {
-    "normal": lambda: ranks(NORMAL, 600),
+    "normal": lambda: ranks(NORMAL, 1000),
     "other": lambda: ranks(OTHER, 300),
     "planted": planted,
 }

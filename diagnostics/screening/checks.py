@@ -33,11 +33,11 @@ def checks(result: Result, seed: int) -> list[Check]:
         advice = f"{listed(loose, most=4)}: {result.unidentified[loose[0]]}" if loose else ""
         found.append(Check("parameters with no finite estimate", len(loose), not loose, advice))
     if problem.classes > 1 and getattr(result, "kind", None) != "prior":
-        found += [
-            *_search_checks(result),
-            *_class_checks(result),
-            _pickiness_check(result, problem),
-        ]
+        classes = _class_checks(result)
+        # The search, and the rival's, are of the model before any change in PyMC.
+        if not getattr(result, "is_changed", False):
+            classes = [*_search_checks(result), *classes, _pickiness_check(result, problem)]
+        found += classes
     return found + predictive_checks(replication(result, seed).statistics)
 
 

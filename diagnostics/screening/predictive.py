@@ -10,12 +10,13 @@ import numpy as np
 
 from ...data.screening import ChoiceLog
 from ...data.table import Table
+from ...inference.results import Fit
 from ...inference.screening.attributes import FittedStage, stages_of
-from ...inference.screening.predictions import replicate
 from ...inference.screening.values import Result, draws_of, problem_of, some_choosers, thetas
 from ...inference.settings import Run
 from ...models.expressions import Evaluator, source
 from ...models.screening.likelihood import Likelihood, Problem
+from ...models.screening.replicates import replicate
 from ..checks import Statistic
 
 REPLICATES = 200
@@ -24,6 +25,10 @@ MOST_ROWS = 100_000
 BINS = 8
 # The edges of the bins of calibration, evenly spaced in logits.
 EDGES = 1 / (1 + np.exp(-np.linspace(-5, 5, 21)))
+
+# Each stage's passes by new choosers; and, but for a prior, each real chooser's class with each
+# stage's chances and passes given that.
+Replicate = tuple[list[np.ndarray], tuple[Any, list[np.ndarray], list[np.ndarray]] | None]
 
 _last: WeakKeyDictionary[Any, tuple[int, "Replication"]] = WeakKeyDictionary()
 
@@ -76,17 +81,18 @@ class Stage:
             yield f"{self.name}: spread of pass rates", advice, "both", *spread
 
     def misfits(
-        self, own: np.ndarray, chance: np.ndarray, passes: np.ndarray
+        self, own: np.ndarray | None, chance: np.ndarray, passes: np.ndarray
     ) -> Iterator[tuple[str, str, str, float, float]]:
-        """As `rates`, for χ² distances from the chances given each chooser's class."""
-        rows, name, classes = self.rows, self.name, own[self.rows.chooser]
+        """As `rates`, for χ² distances from the chances given each chooser's class, if known."""
+        rows, name = self.rows, self.name
+        classes = np.zeros(len(passes), dtype=int) if own is None else own[rows.chooser]
         expected = rows.trials * chance
         parts = np.array([rows.passes - expected, passes - expected, expected * (1 - chance)])
 
         def by_cell(cells: np.ndarray) -> np.ndarray:
             return _distances(np.array([np.bincount(cells, part) for part in parts]))
 
-        if self.model.classes > 1:
+        if own is not None and self.model.classes > 1:
             advice = f"A class passes options at {name} unlike its choosers. Check the priors=."
             yield f"{name}: pass rates by class", advice, "upper", *by_cell(classes)
         for variable, bins in self.bins.items():
@@ -124,24 +130,22 @@ def replication(result: Result, seed: int) -> Replication:
 
 
 def _replicate(result: Result, rng: np.random.Generator) -> Replication:
-    problem, log = some_choosers(problem_of(result), result.data, MOST_ROWS, rng)
+    problem, log = problem_of(result), result.data
+    if isinstance(result, Fit) and result.is_changed:
+        replicates = _stored(result, problem)
+    else:
+        problem, log = some_choosers(problem, log, MOST_ROWS, rng)
+        replicates = _drawn(result, problem, rng)
     stages = {
         s: Stage(problem, log, stage)
         for s, stage in enumerate(stages_of(result))
         if len(problem.choices.stages[s].rows)
     }
-    draws, likelihood = (
-        thetas(problem, draws_of(result), REPLICATES),
-        Likelihood(problem, exact=False),
-    )
     pairs, calibration = defaultdict(list), np.zeros((len(problem.model.stages), 3, len(EDGES) + 1))
-    for count in range(REPLICATES):
-        theta = draws[count % len(draws)]
-        fresh = replicate(problem, theta, rng)
-        found = [row for s, stage in stages.items() for row in stage.rates(fresh[2][s])]
-        if getattr(result, "kind", None) != "prior":
-            is_alike = problem.classes == 1 and not problem.n_sds
-            own, chances, passes = fresh if is_alike else replicate(problem, theta, rng, likelihood)
+    for count, (fresh, given) in enumerate(replicates):
+        found = [row for s, stage in stages.items() for row in stage.rates(fresh[s])]
+        if given is not None:
+            own, chances, passes = given
             for s, stage in stages.items():
                 found += stage.misfits(own, chances[s], passes[s])
                 if count % 10 == 0:
@@ -158,6 +162,30 @@ def _replicate(result: Result, rng: np.random.Generator) -> Replication:
             Statistic(name, real.mean(), simulated - real + real.mean(), advice, tail)
         )
     return Replication(statistics, calibration * 10 / REPLICATES)
+
+
+def _drawn(result: Result, problem: Problem, rng: np.random.Generator) -> Iterator[Replicate]:
+    draws = thetas(problem, draws_of(result), REPLICATES)
+    likelihood = Likelihood(problem, exact=False)
+    is_alike = problem.classes == 1 and not problem.n_sds
+    for count in range(REPLICATES):
+        theta = draws[count % len(draws)]
+        fresh = replicate(problem, theta, rng)
+        if getattr(result, "kind", None) == "prior":
+            yield fresh[2], None
+        else:
+            yield fresh[2], fresh if is_alike else replicate(problem, theta, rng, likelihood)
+
+
+def _stored(fit: Fit, problem: Problem) -> Iterator[Replicate]:
+    """A changed model is known only by its stored draws. Their mean stands for the chances."""
+    [stored] = fit.idata["posterior_predictive"].to_dataset().data_vars.values()
+    draws, stages = stored.to_numpy().reshape(fit.n_draws, -1), problem.choices.stages
+    ends = np.cumsum([len(rows.rows) for rows in stages])[:-1]
+    chances = np.split(draws.mean(axis=0) / np.concatenate([rows.trials for rows in stages]), ends)
+    for at in np.linspace(0, len(draws) - 1, REPLICATES).astype(int):
+        passes = np.split(draws[at].astype(float), ends)
+        yield passes, (None, chances, passes)
 
 
 def _distances(sums: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """A screening study in words and tables."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,7 @@ from ...inference.screening.marginal import effects
 from ...inference.screening.predictions import class_profiles, membership
 from ...inference.screening.shapes import curves, deal_breakers
 from ...inference.screening.values import Result, draws_of, problem_of
+from ...models.screening import Screening
 from ...models.screening.priors import stated_priors
 from ..compare import CLEAR_BIC
 from ..parts import Answer, Section, Study
@@ -51,6 +54,8 @@ def answer(study: Study) -> Answer:
             "Choosers also differ in pickiness. The odds that a lenient one passes an option "
             f"exceed a picky one's by a factor of {listed(factors)} (one SD from the average each)."
         )
+    if _is_changed(result):
+        paragraphs.append("The curves are those of the formulas, without what was added in PyMC.")
     if table is None:
         paragraphs.append(
             "This is a maximum-likelihood fit. To test for deal breakers, use sample."
@@ -75,8 +80,7 @@ def sections(result: Result) -> list[Section]:
             "category is listed if it may be a screen."
         )
         found.append(Section("Deal breakers", text, table.reset_index(drop=True)))
-    is_changed = isinstance(result, Fit) and result.is_changed
-    if kind != "prior" and not is_changed and len(table := effects(result, 0.95)):
+    if kind != "prior" and not _is_changed(result) and len(table := effects(result, 0.95)):
         text = (
             "The change in the chance of passing a stage, with its 95% interval: for one unit of a "
             "number, or for a level in place of the reference. It sums all the terms that a column "
@@ -119,6 +123,20 @@ def record(result: Result) -> dict[str, str]:
             alike.setdefault(in_brief(prior), []).append(name)
         lines |= {f"Prior {prior}": listed(names, most=40) for prior, names in alike.items()}
     return lines
+
+
+def _is_changed(result: Result) -> bool:
+    return isinstance(result, Fit) and result.is_changed
+
+
+def _is_straightened(rival: Screening, model: Screening) -> bool:
+    """Whether a rival is the model with lines for its splines, written as `x` or as `I(x)`."""
+    lines = model.with_degree(1)
+    ours, theirs = (
+        [[re.sub(r"^I\((.*)\)$", r"\1", label) for label in own.labels] for own in one.formulas]
+        for one in (lines, rival)
+    )
+    return ours == theirs and rival.changed(stages=lines.stages) == lines
 
 
 def _lead(study: Study) -> str:
@@ -198,14 +216,16 @@ def _standing(study: Study, lead: str) -> tuple[str | None, list[str]]:
     if table is None:
         return None, []
     model = study.results[lead].model
-    own = [str(name) for name in table.index if study.results[str(name)].model == model]
+    alike = [name for name, one in study.results.items() if one.model == model]
+    alike = [name for name in alike if not _is_changed(study.results[name])]
+    own = [str(name) for name in table.index if name in (alike if lead in alike else [lead])]
     if not own:
         return None, []
     best, others, remarks = str(table.index[0]), table.drop(index=own), []
     if isinstance(study.results[best], Estimate):
         gaps = others["bic"] - table.loc[own[0], "bic"]
         # Splines contain straight lines, so losing to those does not make their answer wrong.
-        lines = [n for n in gaps.index if study.results[n].model == model.with_degree(1)]
+        lines = [n for n in gaps.index if _is_straightened(study.results[n].model, model)]
         if lines and gaps[lines[0]] <= CLEAR_BIC:
             remarks.append("Straight lines describe these choices as well as curves do.")
             gaps, others = gaps.drop(lines), others.drop(index=lines)

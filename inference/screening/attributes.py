@@ -13,7 +13,7 @@ from ...data.table import Table
 from ...models.design import Coding, Design, Term
 from ...models.factors import Factor
 from ...models.screening.attributes import Attribute, describe
-from ...models.screening.layout import names_of
+from ...models.screening.layout import Layout
 from ...models.variables import Variable, variables
 from .values import Result, problem_of
 
@@ -28,30 +28,24 @@ _stages: WeakKeyDictionary[Any, list["FittedStage"]] = WeakKeyDictionary()
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A design, and where its parameters lie among a class's `names`."""
+    """The terms of one stage or, at position -1, those of the class shares."""
 
-    prefix: str
-    design: Design
-    names: list[str]
+    layout: Layout
+    stage: int
 
-    @cached_property
+    @property
+    def design(self) -> Design:
+        return self.layout.designs[self.stage + 1]
+
+    @property
     def intercept(self) -> int:
-        return self.names.index(f"{self.prefix}.intercept")
-
-    @cached_property
-    def places(self) -> dict[Term, list[list[int]]]:
-        """The positions of each term's slopes, and of its knots."""
-        at = {name: position for position, name in enumerate(self.names)}
-        return {
-            term: [[at[name] for name in names] for names in names_of(self.prefix, term)]
-            for term in self.design.terms
-        }
+        return self.layout.blocks[self.stage + 1, 0]
 
     def sum_of(self, terms: Sequence[Term], columns: Sequence[np.ndarray], user: np.ndarray) -> Any:
         """The [class, row] sum of some terms, given [class, parameter] values in user's units."""
         total = 0.0
         for term, matrix in zip(terms, columns, strict=True):
-            slopes, knots = (user[:, at] for at in self.places[term])
+            slopes, knots = (user[:, at] for at in self.layout.places[term])
             if not term.knots:
                 total = total + slopes @ matrix.T
                 continue
@@ -70,7 +64,7 @@ class Predictor:
         self, term: Term, columns: np.ndarray, shares: np.ndarray, user: np.ndarray
     ) -> np.ndarray:
         """The [..., value] mean of a term over rows, from its [value, row, column] matrix."""
-        slopes, knots = (user[..., at] for at in self.places[term])
+        slopes, knots = (user[..., at] for at in self.layout.places[term])
         means = shares @ columns
         if not term.knots:
             return slopes @ means.T
@@ -85,6 +79,7 @@ class FittedStage:
 
     Attributes:
         position: The stage's.
+        name: Its outcome.
         predictor: Its terms.
         frame: The rows.
         chooser: Each one's chooser, by position.
@@ -92,14 +87,11 @@ class FittedStage:
     """
 
     position: int
+    name: str
     predictor: Predictor
     frame: pd.DataFrame
     chooser: np.ndarray
     weights: np.ndarray
-
-    @property
-    def name(self) -> str:
-        return self.predictor.prefix
 
     @cached_property
     def curves(self) -> list["Curve"]:
@@ -107,7 +99,7 @@ class FittedStage:
 
     def parameters(self, variable: Variable) -> np.ndarray:
         """The positions of the slopes and knots of all the terms that a variable is in."""
-        places = self.predictor.places
+        places = self.predictor.layout.places
         return np.array([j for term in variable.terms for own in places[term] for j in own])
 
 
@@ -182,7 +174,8 @@ def stages_of(result: Result) -> list[FittedStage]:
         _stages[result] = [
             FittedStage(
                 s,
-                Predictor(seen.outcome, layout.designs[s + 1], layout.names),
+                seen.outcome,
+                Predictor(layout, s),
                 frame.iloc[rows.rows],
                 rows.chooser,
                 (seen.trials * full)[rows.rows],

@@ -51,11 +51,8 @@ class Average:
         self.problem = problem = problem_of(result)
         self.stage, self.weights, frame = stage, stage.weights[rows], stage.frame.iloc[rows]
         # The class of a row's chooser depends on the class predictors and on the earlier stages.
-        before = []
-        if problem.classes > 1:
-            before = [Predictor("class", problem.layout.designs[0], problem.layout.names)]
-            before += [earlier.predictor for earlier in stages_of(result)[: stage.position]]
-        self.before = [(predictor, predictor.design.matrix(frame)) for predictor in before]
+        before = [Predictor(problem.layout, s) for s in range(-1, stage.position)]
+        self.before = [(own, own.design.matrix(frame)) for own in before if problem.classes > 1]
         self.matrix, self.changes = stage.predictor.design.matrix(frame), []
         for variable in columns:
             changes = variable.changes(rows)

@@ -24,7 +24,9 @@ def test_a_right_model_passes(fit, estimate):
 
 def test_poor_sampling_is_caught(log):
     hasty = mc.sample(MODEL, log, **SHORT | {"draws": 20, "tune": 30, "target_accept": 0.01})
-    assert {"largest R-hat", "smallest effective sample size", "divergences"} <= set(failed(hasty))
+    assert {"largest R-hat", "smallest effective sample size"} <= set(failed(hasty))
+    hasty.idata["sample_stats"]["diverging"][0, 0] = True  # So few draws may have none.
+    assert "divergences" in failed(hasty)
 
 
 def test_a_missing_bend_is_caught():
@@ -84,3 +86,13 @@ def test_a_prior_at_odds_with_the_data_is_caught(log):
     assert {"write: pass rate", "write: pass rates by class"} <= set(
         failed(mc.sample(model, log, **SHORT))
     )
+
+
+def test_a_changed_fit_is_checked_on_its_stored_draws():
+    bent = Screening("yes ~ spline(x, at=5)")
+    log = simulate(bent, {"yes.intercept": -4, "yes.x.slope1": 1, "yes.x.slope2": 0})
+    line, right = (mc.sample(model, log, **SHORT).with_predictive() for model in (LINE, bent))
+    assert "yes: by x" in failed(replace(line, added=()))
+    # As if the user had added the bend in PyMC.
+    line.idata["posterior_predictive"] = right.idata["posterior_predictive"].to_dataset()
+    assert not [name for name in failed(replace(line, added=())) if name.startswith("yes: ")]

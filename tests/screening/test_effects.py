@@ -199,7 +199,7 @@ def test_units_and_names_change_only_labels_and_scales(terms):
     moved = table.assign(
         height=factor * (table.height + shift), age_o=factor * (table.age_o + shift)
     ).replace({"kind": {"b": "b]", "c": "share"}})
-    names = {"height": "income_share", "age_o": "x.knot", "smokes": "chooser_sd"}
+    names = {"height": "income_share", "age_o": "x.knot", "smokes": "intercept"}
     other_terms = terms
     for old, new in names.items():
         other_terms = other_terms.replace(old, new)
@@ -212,6 +212,27 @@ def test_units_and_names_change_only_labels_and_scales(terms):
         other = mc.curves(second).query(f"attribute == {names[name]!r}")
         heights = np.interp(factor * (curve["value"] + shift), other["value"], other["effect"])
         np.testing.assert_allclose(np.diff(heights), np.diff(curve["effect"]), atol=1e-3)
+
+
+@pytest.mark.parametrize("terms", ["smokes * height + kind", "spline(height, knots=1) + kind"])
+def test_a_posteriors_verdicts_ignore_units_and_names(terms):
+    table = dates(seed=3)
+    table["y"] *= np.random.default_rng(0).random(len(table)) < expit(0.8 * (table.height - 170))
+    moved = table.assign(height=(table.height - 100) / 4).rename(columns={"height": "intercept"})
+    first = mc.sample(Screening(f"y ~ {terms}"), read(table), **SHORT)
+    second = mc.sample(
+        Screening(f"y ~ {terms.replace('height', 'intercept')}"), read(moved), **SHORT
+    )
+    ours, theirs = mc.deal_breakers(first), mc.deal_breakers(second)
+    assert theirs["attribute"].tolist() == ours["attribute"].replace("height", "intercept").tolist()
+    assert theirs["kind"].tolist() == ours["kind"].tolist()
+    np.testing.assert_allclose(theirs["accept_from"] * 4 + 100, ours["accept_from"], atol=1)
+    ours, theirs = mc.effects(first), mc.effects(second)
+    theirs.loc[theirs["attribute"] == "intercept", "effect"] /= 4
+    # Rounding can set two chains apart. A mean of 150 independent draws errs by 0.021 widths.
+    assert (
+        (ours["effect"] - theirs["effect"]).abs() / (ours["upper"] - ours["lower"])
+    ).max() < 0.12
 
 
 @pytest.mark.parametrize("spelt", ["{}", "{}.0", "{:03d}"])
