@@ -12,8 +12,9 @@ from .arguments import checked
 from .columns import typed
 from .errors import InputError, check_count, check_share
 from .labels import alphabetical
+from .reading import Source, read_table
 from .readonly import ReadOnlyFrame
-from .table import Source, Table, read_table
+from .table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

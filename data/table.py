@@ -1,12 +1,10 @@
-"""The one table reader: any file or frame, with its columns read as what they should hold."""
+"""A table's columns, read as what they should hold: numbers, labels, ids, sexes or outcomes."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -14,14 +12,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype, is_string_dtype
 
 from . import cells, dates, declared, labels
-from .errors import InputError, check_choice, listed, suggest
-from .files import Cells, check_encoding, read_file
-from .frames import as_frame, tidy, with_types, without_questions
+from .errors import InputError, listed, suggest
 from .header import name_key, stem
-from .summaries import refuse_summary_rows
-
-# A path, a pandas or Polars frame, or a dict of columns.
-Source = Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,6 +190,10 @@ class Table:
         is_meant = declared.note_of(column) in (declared.QUANTITY, declared.CODED)
         if is_meant or is_numeric_dtype(column) or column.dtype.kind in "mM":
             return 1.0
+        if column.dtype == "category":  # Usually its few labels settle it, without its many rows.
+            readings = cells.read_numbers(column.cat.categories.astype(object))
+            if len(readings.missing) and readings.unreadable.all():
+                return 0.0
         codes, _, readings = self.readings(name)
         codes = codes[codes >= 0]
         filled = int((~readings.missing[codes]).sum())
@@ -285,43 +281,6 @@ class Table:
                 readings = cells.read_numbers(pd.Index(column.dropna().unique(), dtype=object))
                 marks |= set() if readings.unreadable.any() else readings.marks
         return marks
-
-
-def read_table(
-    source: Source,
-    columns: Sequence[str | None] = (),
-    *,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    argument: str = "table",
-) -> Table:
-    """Read a file or a frame.
-
-    Args:
-        source: A path, a pandas or Polars frame, or a dict of columns.
-        columns: Names, or patterns with a `*`, by which the header is found. None is skipped.
-        encoding: The encoding of a text file; UTF-8 by default.
-        decimal: "." or ",", for a table in which numbers such as 1,234 leave it open.
-        argument: What the caller names `source`, for messages.
-    """
-    check_choice("decimal", decimal, [None, ".", ","])
-    check_encoding(encoding)
-    wanted = [str(column) for column in columns if column is not None]
-    if isinstance(source, str | os.PathLike):
-        raw = read_file(Path(source).expanduser(), wanted, encoding)
-    else:
-        raw = Cells(as_frame(source, argument))
-    body = without_questions(raw.frame)
-    frame = with_types(tidy(body))
-    if frame.empty:
-        raise InputError("The table has no rows of data.")
-    refuse_summary_rows(frame)
-    file_rows = None if raw.rows is None else raw.rows[raw.rows >= body.index[0]]
-    table = Table(frame, decimal, raw.separator, file_rows, is_raw=True)
-    for column in wanted:
-        if "*" not in column:
-            table.find(column)
-    return table
 
 
 def as_positions(rows: Any, file_rows: np.ndarray | None) -> pd.Index:

@@ -2,22 +2,19 @@
 
 import ast
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from functools import lru_cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data import declared, labels
-from ..data.cells import TRUTHS, spelling
-from ..data.dates import MIDNIGHT
+from ..data import declared
+from ..data.cells import spelling
 from ..data.errors import InputError, check_limit, listed, suggest
 from ..data.table import Table
+from .categories import categories, has_labels, position
 from .expressions import Evaluator, quoted
 from .factors import Factor
 
@@ -52,10 +49,12 @@ class Coding:
         """The attribute in each row: a number, or a position in `levels`."""
         if not self.levels:
             return evaluator.numbers(self.factor.argument)
-        codes, seen = _categories(self.factor, evaluator)
-        has_labels, positions = _has_labels(self.factor, evaluator), []
+        # Only learning needs to know whether text is all numbers, to put it in their order.
+        node, positions = self.factor.argument, []
+        is_label = isinstance(node, ast.Name) and evaluator.table.column(node.id).dtype.kind == "O"
+        codes, seen = categories(self.factor, evaluator, is_label)
         for code, label in enumerate(seen):
-            positions.append(_position(label, self.levels, has_labels))
+            positions.append(position(label, self.levels, is_label))
             if positions[-1] < 0:
                 where = evaluator.table.where((codes == code).argmax())
                 raise InputError(
@@ -212,7 +211,7 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
     # A column that is mostly numbers is numbers with a typing slip, which must not become dummies.
     numeric = evaluator.table.share_numeric(node.id) if isinstance(node, ast.Name) else 1
     if factor.kind == "category" or (factor.kind == "plain" and numeric < 0.5):
-        levels = _categories(factor, evaluator)[1]
+        levels = categories(factor, evaluator, has_labels(factor, evaluator))[1]
         if len(levels) == 1:
             raise _constant(factor.label)
         if factor.base is not None:
@@ -220,7 +219,7 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
             if isinstance(node, ast.Name) and base not in levels:  # It may be named by its code.
                 codes = declared.code_of(evaluator.table.column(node.id)).items()
                 base = next((label for label, code in codes if spelling(code) == base), base)
-            if (first := _position(base, levels, isinstance(factor.base, str))) < 0:
+            if (first := position(base, levels, isinstance(factor.base, str))) < 0:
                 raise InputError(f"{factor.label} has no such level. {suggest(base, levels)}")
             levels.insert(0, levels.pop(first))
         return Coding(factor, tuple(levels))
@@ -236,49 +235,6 @@ def _coding(factor: Factor, evaluator: Evaluator) -> Coding:
     triangle = np.asarray(np.linalg.qr(powers, mode="r")) / math.sqrt(len(values))
     mix = np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None])
     return Coding(factor, shift=shift, mix=mix[:, 1:])
-
-
-def _has_labels(factor: Factor, evaluator: Evaluator) -> bool:
-    """Whether a category's levels are a column's labels, and not the values of numbers."""
-    if not isinstance(node := factor.argument, ast.Name):
-        return False
-    table = evaluator.table
-    return declared.note_of(table.column(node.id)) is not None or table.share_numeric(node.id) < 1
-
-
-def _categories(factor: Factor, evaluator: Evaluator) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among the levels that the rows hold, and those levels in order."""
-    node = factor.argument
-    if isinstance(node, ast.Name) and _has_labels(factor, evaluator):
-        codes, levels = evaluator.table.levels(node.id)
-        evaluator.table.refuse(codes < 0, evaluator.table.find(node.id), "but a label is needed")
-        return codes, levels
-    values = evaluator.numbers(node)
-    if isinstance(node, ast.Name) and evaluator.table.column(node.id).dtype.kind in "iu":
-        values = evaluator.table.column(node.id)  # As floats, long codes would run together.
-    codes, numbers = pd.factorize(values, sort=True)
-    return codes, [str(spelling(number)) for number in numbers]
-
-
-def _position(label: str, levels: Sequence[str], is_label: bool) -> int:
-    """Where a label, or a number as spelled, is among levels that another table gave; or -1."""
-    if is_label and (found := labels.position(label, levels)) >= 0:
-        return found
-    alike = [at for at, level in enumerate(levels) if _meaning(level) == _meaning(label)]
-    if len(alike) > 1 and not is_label:
-        raise InputError(
-            f"The number {label} could be the level {listed(repr(levels[at]) for at in alike)}. "
-            "Pass the column as a Categorical of those labels."
-        )
-    return alike[0] if len(alike) == 1 else -1
-
-
-@lru_cache(maxsize=4 * MOST_COLUMNS)
-def _meaning(label: str) -> object:
-    """What a level has in common with the same value from a file of another kind."""
-    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", label):
-        return Decimal(label)
-    return TRUTHS.get(label.casefold(), label.removesuffix(MIDNIGHT))
 
 
 def _check_rank(matrix: np.ndarray, names: list[str]) -> None:

@@ -10,7 +10,8 @@ import pandas as pd
 from ..arguments import checked
 from ..digest import digest
 from ..errors import InputError
-from ..table import Source, Table, read_table
+from ..reading import Source, read_table
+from ..table import Table
 from .layouts import read_long, read_wide
 from .people import People, Questionnaire
 from .ratings import find_ratings

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ..arguments import checked
 from ..errors import InputError
-from ..table import Source, dropped_rows, read_table
+from ..reading import Source, read_table
+from ..table import dropped_rows
 from . import readers
 from .groups import NO_GROUP
 from .measured import (

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..arguments import checked
 from ..errors import InputError
-from ..table import Source, read_table
+from ..reading import Source, read_table
 from .groups import NO_GROUP, Groups, other_columns
 from .measured import (
     Columns,

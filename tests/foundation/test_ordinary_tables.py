@@ -9,7 +9,7 @@ import pytest
 
 import matechoice as mc
 from matechoice import InputError
-from matechoice.data.table import read_table
+from matechoice.data.reading import read_table
 
 from ..couples.surveys import OPTIONS, survey, wide
 from .formats import design

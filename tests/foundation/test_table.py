@@ -6,7 +6,7 @@ import pytest
 
 from matechoice import InputError
 from matechoice.data.columns import typed
-from matechoice.data.table import read_table
+from matechoice.data.reading import read_table
 
 CLEAN = "site,sex,id,bill\nforêt,F,007,23.5\nforêt,M,07,1025.25\npine,F,7,\npine,M,8,-4\n"
 COLUMNS = ["site", "sex", "id", "bill"]

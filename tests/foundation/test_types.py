@@ -13,7 +13,7 @@ import pytest
 
 import matechoice as mc
 from matechoice import InputError
-from matechoice.data.table import read_table
+from matechoice.data.reading import read_table
 from matechoice.inference.encoding import Decoder, Encoder
 from matechoice.models.formula import Formula
 
