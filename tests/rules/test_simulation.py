@@ -221,7 +221,10 @@ def test_a_rule_s_own_values_and_screens_get_summaries():
         (lambda: mc.simulate_couples("random", market="paper"), "market must be"),
         (lambda: mc.simulate_couples("random", market=mc.Market(markets=1)), "cannot hold 300"),
         (lambda: mc.simulate_couples("random", couples=10**9), "the limit is"),
-        (lambda: mc.simulate_couples("random", like=pd.DataFrame()), "like must be Couples or None, not a DataFrame. Read the table"),
+        (
+            lambda: mc.simulate_couples("random", like=pd.DataFrame()),
+            "like must be Couples or None, not a DataFrame. Read the table",
+        ),
         (lambda: mc.simulate_survey(0), "whole number"),
         (lambda: mc.simulate_survey(10**9), "the limit is"),
         (
