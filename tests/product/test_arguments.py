@@ -105,7 +105,7 @@ def estimate(**fixed):
 
 
 def built():
-    fit = mc.sample(mc.Matching(), estimate().data, **SHORT)
+    fit = mc.sample(mc.Screening("browse ~ 1"), saved("screening_fit").data, **SHORT)
     return {
         "pymc_model": mc.build(fit.model, fit.data),
         "idata": fit.idata,

@@ -218,7 +218,7 @@ def test_bad_samples_and_plans_are_named():
     table = mc.simulate_survey(20, seed=1).join(pd.DataFrame(wide, range(40)))
     with pytest.raises(mc.InputError, match="212 traits to simulate"):
         mc.compare_rules(mc.Couples.from_long(table, **READ))
-    with pytest.raises(mc.InputError, match="Couples are needed"):
+    with pytest.raises(mc.InputError, match="couples must be Couples"):
         mc.compare_rules(None)
     with pytest.raises(mc.InputError, match="at least two"):
         mc.plan_study(rules=["random"])
