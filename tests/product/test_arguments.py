@@ -40,7 +40,9 @@ def survey():
 def measured():
     sizes = np.random.default_rng(1).normal(10, 1, (2, 20))
     table = {"a": sizes[0], "b": sizes[1], "sex": ["F", "M"] * 10, "pair": np.arange(20) // 2}
-    return pd.DataFrame(table | {"ring": np.arange(20), "yes": [0, 1] * 10})
+    return pd.DataFrame(
+        table | {"ring": np.arange(20), "yes": [0, 1] * 10, "site": ["oak"] * 10 + ["elm"] * 10}
+    )
 
 
 def wide():
@@ -57,7 +59,7 @@ def usual(name):
     values |= {"rule": mc.GaleShapley(), "function": in_order, "count": 5, "path": "new"}
     values |= {"alpha": 0.5, "pairs": 20, "trials": 20, "first": LABELS[0], "second": LABELS[1]}
     values |= {"formula": "y ~ x", "outcomes": "satisfaction", "columns": "kind", "name": "alpha"}
-    values |= {"simulate": lambda seed: fit.data, "truth": {"alpha[oak]": 1.0}}
+    values |= {"column": "site", "simulate": lambda seed: fit.data, "truth": {"alpha[oak]": 1.0}}
     values |= {"table": measured(), "sex": "sex", "pair": "pair", "chooser": "pair", "mated": "yes"}
     return values | {"female_trait": "a", "male_trait": "b", "scale": (0, 10), "couple": "couple"}
 
@@ -95,6 +97,8 @@ def special(name):
         "ProofOfConcept.confusion": lambda: {"couples": 20},
         "ProofOfConcept.head_to_head": lambda: {"rules": LABELS[0]},
     }
+    if name.endswith(".keeping"):
+        return {"columns": []}
     return makers.get(name, dict)()
 
 
@@ -113,11 +117,14 @@ def built():
     }
 
 
+SIDES = {"female_trait": "a", "male_trait": "b"}
 OWNERS = {
     "Fit": lambda: saved("screening_fit"),
     "Estimate": estimate,
     "Restoration": lambda: saved("restoration"),
     "ProofOfConcept": lambda: saved("proof_of_concept"),
+    "MatedPairs": lambda: mc.MatedPairs.from_wide(measured(), **SIDES),
+    "MatingTrials": lambda: mc.MatingTrials.from_table(measured(), mated="yes", **SIDES),
     "ChoiceLog": lambda: saved("screening_fit").data,
     "Couples": lambda: saved("restoration").data,
 }
