@@ -228,7 +228,7 @@ def _column_values(
     is_named = np.zeros(len(labels), dtype=bool)
     for test in tests:
         is_named |= evaluator.numbers(test) == isinstance(test.ops[0], ast.Eq)  # pyright: ignore
-    codes, named = pd.factorize(np.where(is_named, labels, None), sort=True)
+    codes, named = pd.factorize(pd.Series(labels).where(is_named), sort=True)
     others = set(labels[~is_named])
     rest = [*others] if len(others) < 2 else [OTHER_LEVELS]
     return codes + len(rest), (*rest, *map(str, named))

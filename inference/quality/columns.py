@@ -11,6 +11,7 @@ from ...data.couples import Couples, check_couples
 from ...data.errors import InputError
 from ...data.header import name_key
 from ...data.table import Table
+from ...models.couples import as_rule
 from ...models.quality import SDS, Prepared, RelationshipQuality, prepare
 from ..couples.restoration import check_runs, is_restored
 from ..couples.runs import count_restored
@@ -50,7 +51,8 @@ def used_by(model: RelationshipQuality, derived: dict[str, np.ndarray]) -> dict[
 def restored_by(model: RelationshipQuality, couples: Couples, run: Run) -> np.ndarray:
     """1 for each person whose couple the model's rule restores, as in `restore_couples`."""
     check_runs(model.runs)
-    hits, runs, _ = count_restored(model.rule, couples, model.runs, run, model.rule.name)
+    rule = as_rule(model.rule)
+    hits, runs, _ = count_restored(rule, couples, model.runs, run, rule.name)
     return np.tile(is_restored(hits / runs), 2).astype(float)
 
 

@@ -78,7 +78,6 @@ class FittedStage:
     """The rows that reached a stage.
 
     Attributes:
-        position: The stage's.
         name: Its outcome.
         predictor: Its terms.
         frame: The rows.
@@ -86,12 +85,15 @@ class FittedStage:
         weights: The number of options that each stands for.
     """
 
-    position: int
     name: str
     predictor: Predictor
     frame: pd.DataFrame
     chooser: np.ndarray
     weights: np.ndarray
+
+    @property
+    def position(self) -> int:
+        return self.predictor.stage
 
     @cached_property
     def curves(self) -> list["Curve"]:
@@ -173,7 +175,6 @@ def stages_of(result: Result) -> list[FittedStage]:
         frame, full = Table(log.frame).only(needed), log.column(log.weights)
         _stages[result] = [
             FittedStage(
-                s,
                 seen.outcome,
                 Predictor(layout, s),
                 frame.iloc[rows.rows],
