@@ -18,11 +18,13 @@ from .attributes import FittedStage, Predictor, spread_out, stages_of
 from .estimate import uncertainty
 from .values import Result, draws_of, label, problem_of, thetas, user_values
 
-# How an effect varies with the parameters is found on this many rows of a stage. Its level is then
+# How an effect varies with the parameters is found on some rows of a stage. Its level is then
 # corrected on all of them, a block at a time.
-SOME_ROWS, BLOCK_ROWS = 4000, 50_000
-# A posterior gives as many draws as take this many chances to be worked out, about a second's.
-MOST_CHANCES, FEWEST_DRAWS = 1e8, 400
+FEWEST_ROWS, SOME_ROWS, BLOCK_ROWS = 1000, 4000, 50_000
+# Rows and draws are as many as need this many chances to be worked out, about a second's.
+MOST_CHANCES, FEWEST_DRAWS = 5e7, 400
+# How much longer a chance takes when it is averaged over choosers' intercepts.
+INTERCEPT_COST = 3
 # The step of the delta method, in standard errors.
 NUDGE = 1e-2
 
@@ -89,12 +91,14 @@ class Average:
 
 def _of_stage(result: Result, stage: FittedStage, theta: np.ndarray, level: float) -> pd.DataFrame:
     columns, count = variables(stage.predictor.design, stage.frame), len(stage.weights)
-    rows = spread_out(count, SOME_ROWS)
-    owners = [(variable, c.level) for variable in columns for c in variable.changes(rows)]
+    first = np.zeros(1, dtype=int)
+    owners = [(variable, c.level) for variable in columns for c in variable.changes(first)]
+    work = result.model.classes * (len(owners) + len(columns) + 1)
+    work *= INTERCEPT_COST if result.model.chooser_intercepts else 1
+    affordable = max(int(MOST_CHANCES / work / FEWEST_DRAWS), FEWEST_ROWS)
+    rows = spread_out(count, min(SOME_ROWS, affordable))
     if not isinstance(result, Estimate):
-        work = len(rows) * result.model.classes * (len(owners) + len(columns) + 1)
-        work *= 3 if result.model.chooser_intercepts else 1
-        most = min(max(int(MOST_CHANCES / work), FEWEST_DRAWS), len(theta))
+        most = min(max(int(MOST_CHANCES / work / len(rows)), FEWEST_DRAWS), len(theta))
         theta = theta[np.linspace(0, len(theta) - 1, most).astype(int)]
     some = Average(result, stage, columns, rows)
     values = np.array([some(one) for one in theta]) / some.weights.sum()
