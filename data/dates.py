@@ -50,7 +50,7 @@ def _days_of(texts: Sequence[str]) -> np.ndarray:
     found = days(texts)
     if len(again := np.flatnonzero(np.isnan(found))):
         # The quick parser knows no "PM" or "UTC". The lenient one would take month 13 for a day.
-        whole = days([re.split("[ T,]", texts[at])[0] for at in again])
+        whole = days([re.split("[ T,]", texts[at])[0] for at in again.tolist()])
         again = again[~np.isnan(whole)]
-        found[again] = days([texts[at] for at in again], "mixed")
+        found[again] = days([texts[at] for at in again.tolist()], "mixed")
     return found

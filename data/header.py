@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 ROWS_SEARCHED = 100
@@ -13,6 +13,11 @@ def name_key(name: object) -> str:
     """A column name with letter case, spacing and underscores evened out."""
     text = unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").casefold()
     return re.sub(r"[\s_]+", "_", text.strip())
+
+
+def as_names(columns: str | Iterable[str]) -> tuple[str, ...]:
+    """One column's name, or several, as a tuple."""
+    return (columns,) if isinstance(columns, str) else tuple(columns)
 
 
 def stem(name: object, pattern: str) -> str | None:

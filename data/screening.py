@@ -11,6 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from .arguments import checked
 from .columns import typed
 from .errors import InputError, check_count, check_share
+from .header import as_names
 from .labels import alphabetical
 from .reading import Source, read_table
 from .readonly import ReadOnlyFrame
@@ -99,10 +100,10 @@ class ChoiceLog:
         return replace(self, frame=self.frame.loc[rows])
 
     @checked
-    def keeping(self, columns: Iterable[str]) -> "ChoiceLog":
+    def keeping(self, columns: str | Iterable[str]) -> "ChoiceLog":
         """The log with only its chooser, trials and weights, and these columns."""
         own = filter(None, [self.chooser, self.trials, self.weights])
-        return replace(self, frame=Table(self.frame).only([*own, *columns]))
+        return replace(self, frame=Table(self.frame).only([*own, *as_names(columns)]))
 
     @checked
     def split(

@@ -10,6 +10,7 @@ import pandas as pd
 from ..arguments import checked
 from ..digest import digest
 from ..errors import InputError
+from ..header import as_names
 from ..reading import Source, read_table
 from ..table import Table
 from .layouts import read_long, read_wide
@@ -54,7 +55,7 @@ class Couples:
         partner_ratings: str | None = None,
         person: str | None = None,
         same_sex: str = "error",
-        female_code: object = None,
+        female_code: str | float | bool | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
     ) -> "Couples":
@@ -155,10 +156,10 @@ class Couples:
         return pd.concat(frames).sort_index(kind="stable")
 
     @checked
-    def keeping(self, columns: Iterable[str]) -> "Couples":
+    def keeping(self, columns: str | Iterable[str]) -> "Couples":
         """The sample with only its ids, sexes and ratings, and these columns."""
         everything = Table(self.women.take(slice(0)).frame(self.questionnaire))
-        kept = everything.only([*self.structure, *columns]).columns
+        kept = everything.only([*self.structure, *as_names(columns)]).columns
         return replace(self, women=self.women.keeping(kept), men=self.men.keeping(kept))
 
     def __repr__(self) -> str:

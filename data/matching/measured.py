@@ -13,7 +13,7 @@ from ..arguments import checked
 from ..digest import digest
 from ..errors import InputError, check_limit, listed, suggest
 from ..frames import with_types
-from ..header import name_key
+from ..header import as_names, name_key
 from ..summaries import is_summary
 from ..table import Table, dropped_rows
 from .groups import MOST_GROUPS, Groups
@@ -80,10 +80,10 @@ class Measured:
         return [self.female, self.male]
 
     @checked
-    def keeping(self, columns: Iterable[str]) -> Self:
+    def keeping(self, columns: str | Iterable[str]) -> Self:
         """The same data with only these of its `others`."""
         traits = {name_key(name) for names in self.columns for name in names}
-        names = [self._other(name) for name in columns if name_key(name) not in traits]
+        names = [self._other(name) for name in as_names(columns) if name_key(name) not in traits]
         if self.others is None:
             return self
         return replace(self, others=Table(self.others).only(names) if names else None)
@@ -138,9 +138,7 @@ class Measured:
 
 def trait_columns(female: Columns, male: Columns) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The female and the male columns, which correspond one to one."""
-    first, second = (
-        (names,) if isinstance(names, str) else tuple(names) for names in (female, male)
-    )
+    first, second = as_names(female), as_names(male)
     if not first or len(first) != len(second):
         raise InputError(
             f"Give as many female traits as male ones, and at least one: {len(first)} and "

@@ -58,7 +58,7 @@ class MatedPairs(Measured):
         group: str | None = None,
         female_trait: Columns | None = None,
         male_trait: Columns | None = None,
-        female_code: object = None,
+        female_code: str | float | bool | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
     ) -> "MatedPairs":
@@ -118,7 +118,7 @@ class MatedPairs(Measured):
         repeats: str | None = None,
         female_trait: Columns | None = None,
         male_trait: Columns | None = None,
-        female_code: object = None,
+        female_code: str | float | bool | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
     ) -> "MatedPairs":
