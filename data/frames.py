@@ -43,6 +43,11 @@ def as_frame(source: Any, argument: str) -> pd.DataFrame:
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
     """An Arrow table, from Parquet or Polars, as a pandas frame."""
+    for at, field in enumerate(table.schema):
+        # Polars numbers its levels without a sign, which older Arrow cannot hand to pandas.
+        if pa.types.is_dictionary(field.type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(at, field.with_type(signed), table.column(at).cast(signed))
     frame = table.to_pandas(types_mapper=WHOLE_NUMBERS.get)
     for field in table.schema:
         # A Polars Categorical, unlike its Enum, lists its levels as they happened to come.

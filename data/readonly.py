@@ -8,6 +8,7 @@ import pandas as pd
 
 from .errors import InputError
 
+COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 EDITS = ("__setitem__", "__delitem__", "_update_inplace", "insert", "isetitem", "pop", "update")
 INDEXERS = ("at", "iat", "iloc", "loc")
 EDITS_IF_IN_PLACE = (
@@ -26,6 +27,10 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
 
 class ReadOnlyFrame(pd.DataFrame):
     """Whatever is made from it, by a selection or by `copy`, is an ordinary frame."""
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        return part if COPIES_ON_WRITE else part.copy()  # An edit of it would reach the frame.
 
     def __setattr__(self, name: str, value: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         if not name.startswith("_"):

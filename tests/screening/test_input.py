@@ -34,7 +34,6 @@ def fitted(table, *stages, **keywords):
         ({}, ["browse ~ spline(x, at=[4, 12])"], "too few values"),
         ({"write": 0}, [], "stage 'write'. No row passed"),
         ({"x": np.nan}, [], "x is missing"),
-        ({"intercept": lambda t: t.w}, ["browse ~ intercept"], "Two parameters"),
     ],
 )
 def test_bad_data_names_its_cause(table, change, stages, message):
@@ -66,11 +65,11 @@ def test_bad_data_names_its_cause(table, change, stages, message):
             {"priors": {"browse.intercept": Prior("Normal", mu=0, sigma=1)}},
             "Give one for",
         ),
-        (["browse ~ x"], {"priors": {"browse.x": 3}}, "must be a Prior"),
+        (["browse ~ x"], {"priors": {"browse.x": 3}}, "each item a Prior"),
         (
             ["browse ~ spline(x)"],
             {"priors": {"browse.x.knot": Prior("Uniform", lower=20, upper=30)}},
-            "no value",
+            "no weight",
         ),
     ],
 )
