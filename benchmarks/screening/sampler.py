@@ -6,15 +6,14 @@
 import sys
 
 import numpy as np
+import nutpie as library
 import pandas as pd
 
 import matechoice as mc
 from benchmarks.screening.sites import markdown
 from benchmarks.screening.trust import simulate
 from benchmarks.timing import cpu_clock
-from matechoice.inference.nuts import compile_model, run_chains
 from matechoice.inference.screening.values import identified, problem_of
-from matechoice.inference.settings import Sampling
 from matechoice.inference.summaries import flatten, mixing
 from matechoice.models.screening.attributes import ramps
 from matechoice.simulators.screening import site_model
@@ -35,7 +34,6 @@ def judged(values, seconds, divergences):
 def nutpie():
     """Two free knots on a whole-number rating that bends once, so that one knot is spare."""
     model, log = mc.Screening("yes ~ spline(x) + z"), simulate("one knot", 0)
-    sampling = Sampling(1, 1, False, 750, 300, 4, 0.9)
 
     def curve(slopes, knots):
         heights = (ramps(np.arange(1.0, 11), np.sort(knots)) @ slopes[..., None])[..., 0]
@@ -49,11 +47,13 @@ def nutpie():
     rows = {
         "`sample`": judged(heights, cpu_clock() - start, fit.idata["sample_stats"]["diverging"])
     }
-    compiled = compile_model(mc.build(model, log))
+    compiled = library.compile_pymc_model(mc.build(model, log))
     start = cpu_clock()
-    draws, statistics = run_chains(compiled, sampling)
+    options = {"chains": 4, "cores": 1, "seed": 1, "target_accept": 0.9, "progress_bar": False}
+    tree = library.sample(compiled, draws=750, tune=300, **options)
+    draws, statistics = tree["posterior"], tree["sample_stats"]
     slopes = np.concatenate([draws[f"yes.x.slope{n}"] for n in (1, 2, 3)], axis=-1)
-    heights = curve(slopes, draws["yes.x.knots"][:, :, 0])
+    heights = curve(slopes, draws["yes.x.knots"].to_numpy()[:, :, 0])
     rows["nutpie on `build`"] = judged(heights, cpu_clock() - start, statistics["diverging"])
     return rows
 

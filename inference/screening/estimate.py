@@ -152,7 +152,7 @@ def uncertainty(
     root, null = invert(free)
     knots = np.flatnonzero(is_knot & (limits.low < limits.high))
     for j in knots:
-        below, above = _slopes_beside(problem, j)
+        below, above = _slopes_beside(problem, int(j))
         error = np.linalg.norm(root[above] - root[below])
         error += 1e3 * np.linalg.norm(null[[below, above]])
         is_inside = limits.low[j] < theta[j] < limits.high[j]

@@ -154,6 +154,7 @@ def _remainder(
     from pymc.model.transform.conditioning import remove_value_transforms
     from pytensor.gradient import grad
     from pytensor.graph.replace import graph_replace
+    from pytensor.tensor.shape import specify_shape
 
     from ...models.screening.graph import OBSERVED, parents
 
@@ -161,14 +162,15 @@ def _remainder(
     terms, variables = [*map(graph.__getitem__, names), *added], variables_of(problem)
     if not parents(graph, terms) & {variable.name for variable in variables}:
         return None
-    plain, theta, others = remove_value_transforms(graph), pt.dvector(), pt.dvector()
-    user = problem.units[0] + problem.units[1] * theta
+    plain, theta = remove_value_transforms(graph), pt.dvector()
+    others: Any = pt.dvector()
+    user: Any = problem.units[0] + problem.units[1] * theta
     values = {variable.name: user[variable.at] for variable in variables}
     values |= {name: others[at].reshape(shape) for name, (at, shape) in _spans(shapes).items()}
     replacements = {}
     for name, value in values.items():
         old = plain.rvs_to_values[plain[name]]
-        replacements[old] = pt.specify_shape(value.astype(old.dtype), old.type.shape)
+        replacements[old] = specify_shape(value.astype(old.dtype), old.type.shape)
     total: Any = plain.logp([plain[term.name] for term in terms])
     total = graph_replace(total, replacements, strict=False)
     outputs: Any = [total, grad(total, theta, disconnected_inputs="ignore")]

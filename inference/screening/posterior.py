@@ -76,8 +76,10 @@ def sample(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
 
 def adopt(model: Screening, data: ChoiceLog, tree: xr.DataTree) -> Fit:
     """PyMC's draws as a fit, with their classes aligned."""
-    problem, run = Problem(model, prepare(model, data)), Run(0)
-    draws, details = tree["posterior"].to_dataset(), {}
+    from ...models.screening.graph import offset_names
+
+    problem, run, details = Problem(model, prepare(model, data)), Run(0), {}
+    draws = tree["posterior"].to_dataset().drop_vars(offset_names(problem), errors="ignore")
     if problem.classes > 1:
         watched, likelihood, members = _watched(problem, run), Likelihood(problem, exact=False), []
         likelihood.active &= np.isin(np.arange(len(likelihood.active)), watched)[:, None]

@@ -68,11 +68,13 @@ class ScreeningStep(BlockedStep):
         with threadpool_limits(1):
             self.mode = find_modes(problem, self.priors.approximate, Run(0))[0].theta
         self.vars = [graph.rvs_to_values[graph[name]] for name in names]
-        self.var_names = [variable.name for variable in self.vars]
-        self.stats_dtypes = [{name: kind for name, (kind, _) in self.stats_dtypes_shapes.items()}]
+        self.var_names = [str(variable.name) for variable in self.vars]
+        self.stats_dtypes: Any = [
+            {name: kind for name, (kind, _) in self.stats_dtypes_shapes.items()}
+        ]
         given = graph.replace_rvs_by_values([*offsets, *map(graph.__getitem__, self.priors.shapes)])
         self._given = graph.compile_fn(given, inputs=graph.value_vars, on_unused_input="ignore")
-        self._names, self._to_point = names, _to_point(graph, [*names, *self.priors.shapes], names)
+        self._to_point = _to_point(graph, [*names, *self.priors.shapes], names)
         self.rng: Any = np.random.default_rng()
         self.reset_tuning()
 
@@ -96,7 +98,7 @@ class ScreeningStep(BlockedStep):
         others = np.concatenate([np.empty(0), *map(np.ravel, given[stages:])])
         chain.priors = replace(chain.priors, others=others)
         chain.likelihood.set_offsets(given[:stages])
-        moved = next(self._tuning) if self.tune else chain.transition(chain.step)
+        moved: Any = next(self._tuning) if self.tune else chain.transition(chain.step)
         values = self._to_point(**self.priors.values(chain.theta, others))
         return point | dict(zip(self.var_names, values, strict=True)), [statistics(*moved)]
 

@@ -10,13 +10,15 @@ from pymc.distributions.shape_utils import change_dist_size
 from pymc.exceptions import NotConstantValueError
 from pymc.pytensorf import constant_fold
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.sort import sort
+from pytensor.tensor.special import softmax
 
 from ...data.errors import InputError
 from ...data.screening import ChoiceLog
 from .choices import prepare
 from .distribution import Scores, observe
 from .likelihood import DIMS, Problem
-from .priors import variables_of
+from .priors import legal, variables_of
 from .spec import Screening
 
 OBSERVED = "passes"
@@ -45,13 +47,14 @@ def prior_graph(problem: Problem) -> pm.Model:
 
 
 def offset_names(problem: Problem) -> list[str]:
-    return [f"offset[{outcome}]".replace("/", "÷") for outcome in problem.model.outcomes]
+    return [legal(f"offset[{outcome}]") for outcome in problem.model.outcomes]
 
 
 def problem_in(graph: pm.Model) -> Problem:
     """The problem that a graph was built for."""
     if OBSERVED in graph.named_vars and graph[OBSERVED] in graph.observed_RVs:
-        for variable in ancestors([graph.logp(graph[OBSERVED])]):
+        log_density: Any = graph.logp(graph[OBSERVED])
+        for variable in ancestors([log_density]):
             if variable.owner and isinstance(variable.owner.op, Scores):
                 return variable.owner.op.problem
     raise InputError("This needs a PyMC model that build made from a Screening model.")
@@ -62,7 +65,7 @@ def parents(graph: pm.Model, terms: Sequence[Any]) -> set[str]:
     return {str(rv.name) for rv in set(ancestors(terms)) & set(graph.free_RVs)}
 
 
-def constants(tensors: Sequence[Any]) -> Sequence[np.ndarray] | None:
+def constants(tensors: Sequence[Any]) -> Sequence[Any] | None:
     """The values of some tensors, if all are constant."""
     try:
         return constant_fold(tensors)
@@ -91,11 +94,11 @@ def _add_summaries(problem: Problem, graph: Any) -> None:
     user: Any = pt.as_tensor(problem.fixed)
     for variable in variables_of(problem):
         own = graph[variable.name]
-        user = user[variable.at].set(pt.sort(own, axis=-1) if variable.is_sorted else own)
+        user = user[variable.at].set(sort(own, axis=-1) if variable.is_sorted else own)
     theta = (user - problem.units[0]) / problem.units[1]
     rules = problem.against_first(theta[problem.rules(np.arange(problem.size))])
     patterns, counts = np.unique(problem.choices.tiles.predictors, axis=0, return_counts=True)
-    shares: Any = pt.special.softmax(patterns @ rules[:, : patterns.shape[1]].T, axis=1)
+    shares: Any = softmax(patterns @ rules[:, : patterns.shape[1]].T, axis=1)
     values, is_knot = problem.layout.to_user(rules, pt), problem.layout.kinds == "knot"
     summaries = {"share": counts / counts.sum() @ shares}
     summaries["coefficient"] = values[:, np.flatnonzero(~is_knot)]
@@ -113,6 +116,7 @@ def _theta(problem: Problem, graph: Any) -> Any:
     values, is_knot = graph["coefficient"], problem.layout.kinds == "knot"
     if is_knot.any():
         order = np.argsort(np.argsort(is_knot, kind="stable"))
-        values = pt.concatenate([values, graph["knot"]], axis=1)[:, order]
+        joined: Any = pt.concatenate([values, graph["knot"]], axis=1)
+        values = joined[:, order]
     theta = problem.layout.from_user(values, pt).ravel()
     return pt.concatenate([theta, graph["chooser_sd"]]) if problem.n_sds else theta

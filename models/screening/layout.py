@@ -162,7 +162,11 @@ class Layout:
 
 def combined(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`matrix @ weights`, where few of the weights are not zero."""
-    return matrix[:, weights != 0] @ weights[weights != 0]
+    first, *rest = np.flatnonzero(weights)
+    column = matrix[:, first] * weights[first]
+    for k in rest:
+        column += matrix[:, k] * weights[k]
+    return column
 
 
 def names_of(prefix: str, term: Term) -> tuple[list[str], list[str]]:

@@ -38,12 +38,16 @@ class Variable:
 
     @property
     def name(self) -> str:
-        """netCDF forbids a slash in a name, and PyMC reads :: as nesting."""
-        return self.label.replace("/", "÷").replace("::", ":")
+        return legal(self.label)
 
     @property
     def dims(self) -> tuple[str, ...]:
         return ("latent_class", f"{self.name} number")[: self.at.ndim]
+
+
+def legal(name: str) -> str:
+    """netCDF forbids a slash in a name, and PyMC reads :: as nesting."""
+    return name.replace("/", "÷").replace("::", ":")
 
 
 def variables_of(problem: Problem) -> list[Variable]:
@@ -67,7 +71,7 @@ def variables_of(problem: Problem) -> list[Variable]:
             name = unused(f"{name}_centred") if layout.is_centred[j] else name
             variables[name] = Variable(name, _default(problem, j), at[:, j])
     for spline in layout.splines:
-        group, (low, high) = groups[spline.knots[0]], spline.knot_span
+        group, (low, high) = str(groups[spline.knots[0]]), spline.knot_span
         name, prior = unused(f"{group}s"), given.get(group, Prior("Uniform", lower=low, upper=high))
         variables[name] = Variable(name, prior, at[:, spline.knots], (low, high), True)
     for name, j in zip(problem.model.sd_names, problem.sds(np.arange(problem.size)), strict=True):
@@ -86,7 +90,7 @@ def _default(problem: Problem, j: int) -> Prior:
     layout = problem.layout
     per_unit, kind = float(layout.units[1][j]), layout.kinds[j]
     if j < layout.blocks[0, 3]:
-        return Prior("Normal", mu=0, sigma=per_unit * (1.5 if layout.table["is_step"][j] else 1))
+        return Prior("Normal", mu=0, sigma=per_unit * (1.5 if layout.table.at[j, "is_step"] else 1))
     # A deal breaker is a steep slope, so a spline's slopes have the heaviest tails.
     nu, sigma = {"intercept": (7, 3.0), "slope": (3, 2.0)}.get(kind, (7, 2.0))
     return Prior("StudentT", nu=nu, mu=0, sigma=sigma * per_unit)
