@@ -165,7 +165,7 @@ def _remainder(
     plain, theta = remove_value_transforms(graph), pt.dvector()
     others: Any = pt.dvector()
     user: Any = problem.units[0] + problem.units[1] * theta
-    values = {variable.name: user[variable.at] for variable in variables}
+    values = {v.name: user[v.at.ravel()].reshape(v.at.shape) for v in variables}
     values |= {name: others[at].reshape(shape) for name, (at, shape) in _spans(shapes).items()}
     replacements = {}
     for name, value in values.items():

@@ -91,11 +91,14 @@ def draw_prior(
 
 def _add_summaries(problem: Problem, graph: Any) -> None:
     """The variables of `DIMS`, from the free ones."""
-    user: Any = pt.as_tensor(problem.fixed)
+    parts, order = [problem.fixed], np.arange(problem.size)
+    end = problem.size
     for variable in variables_of(problem):
-        own = graph[variable.name]
-        user = user[variable.at].set(sort(own, axis=-1) if variable.is_sorted else own)
-    theta = (user - problem.units[0]) / problem.units[1]
+        own, start, end = graph[variable.name], end, end + variable.at.size
+        parts.append((sort(own, axis=-1) if variable.is_sorted else own).ravel())
+        order[variable.at.ravel()] = np.arange(start, end)
+    user: Any = pt.concatenate(parts)
+    theta = (user[order] - problem.units[0]) / problem.units[1]
     rules = problem.against_first(theta[problem.rules(np.arange(problem.size))])
     patterns, counts = np.unique(problem.choices.tiles.predictors, axis=0, return_counts=True)
     shares: Any = softmax(patterns @ rules[:, : patterns.shape[1]].T, axis=1)

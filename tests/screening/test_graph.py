@@ -186,9 +186,9 @@ def test_a_built_model_goes_through_pymc_and_arviz_and_comes_back(tmp_path):
     ours = mc.sample(model, log, **SHORT)
     errors = ours.summary()["sd"] * np.sqrt(sum(1 / f.summary()["ess_bulk"] for f in (fit, ours)))
     assert (abs(fit.summary()["mean"] - ours.summary()["mean"]) / errors).max() < 4
-    theirs = pm.compute_log_likelihood(
-        ours.idata.copy(), model=mc.build(model, log), progressbar=False
-    )
+    # PyMC 5 has its own type of tree.
+    tree = az.from_datatree(ours.idata) if hasattr(az, "from_datatree") else ours.idata.copy()
+    theirs = pm.compute_log_likelihood(tree, model=mc.build(model, log), progressbar=False)
     expected = ours.with_log_likelihood().idata["log_likelihood"]["observed"]
     np.testing.assert_allclose(theirs["log_likelihood"]["passes"], expected, atol=1e-8)
 
