@@ -89,7 +89,8 @@ def _optimised(traced: Traced) -> Traced:
     from pytensor.graph.traversal import graph_inputs
 
     mode = get_mode("NUMBA") if traced.is_native else Mode("py", "fast_run").excluding("fusion")
-    mode = mode.including("local_remove_check_parameter", "random_make_inplace")
+    mode = mode.including("local_remove_check_parameter", "local_remove_all_assert")
+    mode = mode.including("random_make_inplace")
     fgraph = _function(traced, mode).maker.fgraph
     inputs, outputs = clone(fgraph.inputs, fgraph.outputs)
     used = set(graph_inputs(outputs))

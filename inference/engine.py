@@ -28,12 +28,15 @@ class Posed:
         data: Arrays and numbers by name.
         held: For a free variable, an array of its shape: NaN where it is free, and its value where
             it is fixed. Every variable whose shape depends on the data must be here.
+        has_fixed_columns: Whether only the first axis of each array may have any size. Matrices
+            then compile much sooner, but once for each width.
     """
 
     make: Callable[[Any, Arrays], Any]
     structure: Hashable
     data: Arrays
     held: Arrays
+    has_fixed_columns: bool = False
 
     @property
     def arrays(self) -> dict[tuple[str, str], np.ndarray]:
@@ -109,7 +112,10 @@ def prior_draws(posed: Posed, count: int, rng: np.random.Generator) -> dict[str,
 def _program(
     trace: Callable[..., Any], posed: Posed, arrays: Arrays, progress: bool, *options: Any
 ) -> Program:
-    types = tuple((key, array.dtype.name, array.ndim) for key, array in arrays.items())
+    types = tuple(
+        (key, x.dtype.char, x.ndim, x.shape[1:] if posed.has_fixed_columns else ())
+        for key, x in arrays.items()
+    )
     return program(trace, (posed.make, posed.structure, types, *options), progress)
 
 
@@ -117,7 +123,10 @@ def _symbolic(make: Any, structure: Any, types: Any) -> tuple[Any, dict[Any, Any
     """The graph, its inputs, and those of them that hold variables fixed."""
     from pytensor.tensor.type import tensor
 
-    inputs = {key: tensor(key[1], dtype=dtype, shape=(None,) * ndim) for key, dtype, ndim in types}
+    inputs = {
+        key: tensor(key[1], dtype=np.dtype(code).name, shape=(None,) * (ndim - len(last)) + last)
+        for key, code, ndim, last in types
+    }
     data, held = (
         {name: value for (kind, name), value in inputs.items() if kind == wanted}
         for wanted in ("data", "held")

@@ -16,6 +16,7 @@ import xarray as xr
 
 from ..data.arguments import check_type, checked
 from ..data.errors import InputError, check_choice, check_limit, check_share, suggest
+from ..data.kinds import Data
 from ..models.priors import UNIT
 from ..models.spec import Spec
 from .families import hook, optional_hook
@@ -39,9 +40,11 @@ class Result:
 
     Attributes:
         versions: The versions of Python and the libraries that made it.
+        surveyed: What was found in the table's unused columns, which a saved result lacks.
     """
 
     versions: dict[str, str] = field(default_factory=lambda: dict(_versions()), kw_only=True)
+    surveyed: Any = field(default=None, kw_only=True)
 
     def summary(self) -> pd.DataFrame:
         """The result as one table."""
@@ -155,11 +158,12 @@ class Fit(Result):
 
         What the data cannot identify is NaN, with the reason in a `note` column.
         """
-        check_share("level", level)
+        check_level(level)
         table = summarize(hook(self, "quantities")(self), level, self.kind == "posterior")
         return annotate(table, self.unidentified, self.notes)
 
-    def predict(self, data: Any = None) -> pd.DataFrame:
+    @checked
+    def predict(self, data: Data | None = None) -> pd.DataFrame:
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
 
@@ -187,7 +191,9 @@ class Fit(Result):
         values = np.hstack(list(pointwise.blocks(self.n_draws, "Scoring", progress=False)))
         coords: dict[str, Any] = {name: self.draws[name] for name in ("chain", "draw")}
         units = pointwise.units.to_flat_index()
-        coords["unit"] = units if units.dtype.kind in "iu" else np.array(list(map(str, units)))
+        coords["unit"] = (
+            units if units.dtype.kind in "iu" else np.array(list(map(str, units)), object)
+        )
         shape = [len(labels) for labels in coords.values()]
         idata = self.idata.copy()
         idata["log_likelihood"] = xr.Dataset(
@@ -270,7 +276,7 @@ class Estimate(Result):
                 `profiled` get profile intervals, and the rest Wald's.
             progress: False silences the bar that many profiles get.
         """
-        check_share("level", level)
+        check_level(level)
         bounds = []
         with progress_bar("Finding intervals", len(self.estimates), progress) as advance:
             for name in self.estimates.index:
@@ -288,10 +294,14 @@ class Estimate(Result):
         self, name: str, level: float = 0.95, interval: str | None = None
     ) -> tuple[float, float]:
         """The confidence interval of one parameter, as in `summary`."""
-        check_share("level", level)
+        check_level(level)
         check_choice("interval", interval, [None, "profile", "wald"])
         estimate, se = self._point(name)
-        if not math.isfinite(estimate) or lookup(self.unidentified, name) or name in self.no_interval:
+        if (
+            not math.isfinite(estimate)
+            or lookup(self.unidentified, name)
+            or name in self.no_interval
+        ):
             return math.nan, math.nan
         if interval == "profile" or (interval is None and name in self.profiled):
             known, key = self._profile_intervals, (name, level)
@@ -313,7 +323,8 @@ class Estimate(Result):
             raise InputError(f"{name} has no profile: it is fixed, derived or has no maximum.")
         return profile_table(profiler, estimate, se, self.log_likelihood)
 
-    def predict(self, data: Any = None) -> pd.DataFrame:
+    @checked
+    def predict(self, data: Data | None = None) -> pd.DataFrame:
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
 
@@ -352,3 +363,10 @@ def as_text(table: pd.DataFrame) -> str:
 def _left_out(dropped: pd.DataFrame) -> str:
     count = len(dropped)
     return f" ({count:,} {'row' if count == 1 else 'rows'} left out: see .dropped)" if count else ""
+
+
+def check_level(level: float) -> None:
+    """Refuse a confidence level that is surely a test's size."""
+    check_share("level", level)
+    if level < 0.5:
+        raise InputError(f"level is a confidence level, such as {1 - level:g}, not {level:g}.")

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.arguments import checked
-from ..data.couples import Couples
-from ..data.matching import MatedPairs, MatingTrials
-from ..data.screening import ChoiceLog
+from ..data.kinds import Data
 from ..models.spec import Spec
 from .families import hook
 from .pointwise import log_mean_exp
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     import pymc
 
 Model = Annotated[Spec, "a specification, such as Matching()"]
-Data = MatedPairs | MatingTrials | ChoiceLog | Couples
 
 
 @checked

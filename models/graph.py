@@ -125,7 +125,8 @@ def substituted(outputs: Sequence[Tensor], values: Mapping[Tensor, Tensor]) -> l
 
     @cache
     def rebuilt(node: Any) -> Any:
-        return node.clone_with_new_inputs(list(map(visit, node.inputs)), strict=False)
+        inputs = list(map(visit, node.inputs))
+        return node if inputs == node.inputs else node.clone_with_new_inputs(inputs, strict=False)
 
     @cache
     def visit(variable: Tensor) -> Tensor:

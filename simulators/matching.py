@@ -1,32 +1,37 @@
 """Simulated pairs, singles and mating trials."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from ..data.arguments import checked
 from ..data.errors import InputError, check_choice, check_count, check_limit
 from ..data.matching import MatedPairs, MatingTrials
-from ..data.matching.measured import MOST_GROUPS, MOST_TRAITS, nothing_dropped, unnamed
+from ..data.matching.measured import MOST_GROUPS, MOST_TRAITS, SEXES, nothing_dropped, unnamed
 from ..models.matching import Directional, FixedOptimum, Matching, Preference
 from ..models.matching.parameters import Parameters
 from ..models.matching.specs import is_fixed
 
 MOST_VALUES = 50_000_000
 
+ByTrait = Annotated[float | Sequence[float], "a number, or a list with one for each trait"]
+BySex = Annotated[tuple[ByTrait, ByTrait], "(female, male), each a number or a list of numbers"]
 
+
+@checked
 def simulate_pairs(
     rule: Preference | None = None,
     *,
-    alpha: Any = None,
-    delta: Any = None,
-    means: Any = (0.0, 0.0),
-    sds: Any = (1.0, 1.0),
+    alpha: ByTrait | None = None,
+    delta: ByTrait | None = None,
+    means: BySex | None = None,
+    sds: BySex | None = None,
     pairs: int,
     singles: int | Sequence[int] = 0,
-    correlation: Any = 0.0,
-    shifts: Any = None,
+    correlation: float | Sequence[Sequence[float]] = 0.0,
+    shifts: Sequence[ByTrait] | None = None,
     hidden: bool = False,
     seed: int | None = None,
 ) -> MatedPairs:
@@ -37,8 +42,9 @@ def simulate_pairs(
             `Directional(slope=0.5)`.
         alpha: The strength of matching; a list if there are several traits. It may be negative.
         delta: The preferred excess of the female over the male, 0 by default; a list likewise.
-        means: The (female, male) means. With several traits, each may be a list.
-        sds: The (female, male) SDs, likewise.
+        means: The (female, male) means: the rule's, or else 0. With several traits, each may be
+            a list.
+        sds: The (female, male) SDs, likewise; 1 by default.
         pairs: The number of pairs in each subpopulation.
         singles: The (female, male) numbers of singles in each, or one number for both.
         correlation: Between traits within a sex: one number, or a matrix.
@@ -51,6 +57,8 @@ def simulate_pairs(
         raise InputError(f"singles is one number, or (female, male), not {singles!r}.")
     for name, count in zip(("pairs", "singles", "singles"), counts, strict=True):
         check_count(name, count, least=0)
+    if hidden and shifts is None:
+        raise InputError("hidden=True needs shifts=, which makes the subpopulations.")
     truth = _truth(rule, alpha, delta, means, sds, correlation, shifts)
     cells, _, traits = truth.mean.shape[1:]
     check_limit("values to simulate", (pairs + sum(counts)) * cells * traits, MOST_VALUES)
@@ -62,26 +70,27 @@ def simulate_pairs(
     return MatedPairs(*measured, females, males, codes)
 
 
+@checked
 def simulate_trials(
     rule: Preference | None = None,
     *,
-    alpha: Any = None,
-    delta: Any = None,
-    gamma: float = 1.0,
-    means: Any = (0.0, 0.0),
-    sds: Any = (1.0, 1.0),
+    alpha: ByTrait | None = None,
+    delta: ByTrait | None = None,
+    gamma: float | None = None,
+    means: BySex | None = None,
+    sds: BySex | None = None,
     trials: int,
-    correlation: Any = 0.0,
+    correlation: float | Sequence[Sequence[float]] = 0.0,
     seed: int | None = None,
 ) -> MatingTrials:
     """Simulate random encounters, which end in mating with probability γ·exp(−α·(x − y − δ)²).
 
-    `trials` is their number. The other options are as in `simulate_pairs`.
+    `trials` is their number, and `gamma` is the rule's or else 1. The other options are as in `simulate_pairs`.
     """
     check_count("trials", trials)
     truth = _truth(rule, alpha, delta, means, sds, correlation, None)
-    gamma = getattr(rule, "gamma", None) or gamma
-    if truth.slope.any() or (truth.alpha < 0).any() or not (is_fixed(gamma) and 0 < gamma <= 1):
+    gamma = _once(rule, "gamma", gamma, "gamma", 1.0)
+    if truth.slope.any() or (truth.alpha < 0).any() or not 0 < gamma <= 1:
         raise InputError("Trials need a probability: 0 < gamma ≤ 1, alpha ≥ 0, and no slope.")
     traits, rng = truth.alpha.shape[-1], _generator(seed)
     check_limit("values to simulate", 2 * trials * traits, MOST_VALUES)
@@ -112,8 +121,13 @@ def _truth(
     rule: Any, alpha: Any, delta: Any, means: Any, sds: Any, correlation: Any, shifts: Any
 ) -> Parameters:
     weights, *preference = _preference(rule, alpha, delta)
-    if any(not isinstance(pair, Sized) or len(pair) != 2 for pair in (means, sds)):
-        raise InputError("means and sds each take two entries: (female, male).")
+    means, sds = (
+        [
+            _once(rule, f"{sex}_{name}", None if given is None else given[s], f"{name}s", default)
+            for s, sex in enumerate(SEXES)
+        ]
+        for name, given, default in (("mean", means, 0.0), ("sd", sds, 1.0))
+    )
     try:
         table = np.array(np.broadcast_arrays(*preference, *means, *sds), dtype=float).reshape(7, -1)
         traits = table.shape[1]
@@ -159,6 +173,7 @@ def _preference(rule: Any, alpha: Any, delta: Any) -> tuple[Any, ...]:
     ):
         raise InputError("Give alpha=, or else a rule such as Directional(slope=0.5).")
     check_choice("The classes of a simulated rule (see shifts=)", rule.classes, [1])
+    check_choice("The pooling of a simulated rule", rule.pooling, ["shared"])
     alpha, offset = getattr(rule, "alpha", 0.0), getattr(rule, rule.offset)
     offset = 0.0 if offset is None and isinstance(rule, Matching) else offset
     if not (is_fixed(alpha) and is_fixed(offset)):
@@ -168,6 +183,18 @@ def _preference(rule: Any, alpha: Any, delta: Any) -> tuple[Any, ...]:
         if isinstance(rule, Directional)
         else (rule.weights, alpha, offset, 0.0)
     )
+
+
+def _once(rule: Any, name: str, given: Any, keyword: str, default: float) -> Any:
+    """A value that the rule or a keyword may give, but not both."""
+    own = getattr(rule, name, None)
+    if own is None:
+        return default if given is None else given
+    if not is_fixed(own):
+        raise InputError(f"To simulate {rule!r}, give {name} as a number, or leave it out.")
+    if given is not None and np.any(given != own):
+        raise InputError(f"The rule has {name}={own!r}, and {keyword}= says otherwise. Give one.")
+    return own
 
 
 def _generator(seed: int | None) -> np.random.Generator:

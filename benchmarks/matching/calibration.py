@@ -1,6 +1,6 @@
 """Simulation-based calibration: `python -m benchmarks.matching.calibration [replicates]`.
 
-The truth comes from `sample_prior` and the data from the simulator, and neither uses the kernel.
+The truth comes from `sample_prior`, and the data from a simulator that does not use the graph.
 The priors of the means and SDs are fixed. The rest are the defaults, which depend only on those.
 """
 
@@ -14,10 +14,10 @@ import numpy as np
 
 import matechoice as mc
 from benchmarks.calibration import fractional_rank, rank_test
-from matechoice.inference.matching import quantities
+from matechoice.inference.matching import posing, quantities
 from matechoice.inference.matching.reported import parameters_of
 from matechoice.inference.summaries import flatten
-from matechoice.models.matching import summaries
+from matechoice.models.matching.inputs import inputs
 from matechoice.simulators.matching import draw_pairs
 
 FIXED = {
@@ -100,8 +100,12 @@ def ranks(model, template, replicates, seed=0):
 
 
 def counting_twice():
-    products = summaries.products
-    return patch.object(summaries, "products", lambda layout: 2 * products(layout))
+    def doubled(*arguments):
+        data = inputs(*arguments)
+        sums = [f"{sex}_{name}" for sex in ("female", "male") for name in ("count", "scatter")]
+        return data | {name: 2 * data[name] for name in [*sums, "pairs", "u_total", "u_products"]}
+
+    return patch.object(posing, "inputs", doubled)
 
 
 def main(replicates=500, *names):

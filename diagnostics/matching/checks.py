@@ -6,8 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from ...data.errors import InputError
-from ...inference.matching import goodness_of_fit, membership, quantities
-from ...inference.matching.maximum import NO_MAXIMUM
+from ...inference.families import hook
+from ...inference.matching import goodness_of_fit, membership
+from ...inference.matching.maximum import NO_MAXIMUM, SMALL_GROUPS
 from ...inference.matching.reported import parameters_of
 from ...inference.results import Estimate, Fit
 from ..checks import Check, convergence_checks, predictive_checks
@@ -29,7 +30,7 @@ OVERLAP = (
 
 def checks(result: Fit | Estimate, seed: int) -> list[Check]:
     found = (
-        convergence_checks(result, quantities(result))
+        convergence_checks(result, hook(result, "quantities")(result))
         if isinstance(result, Fit)
         else _maximum(result)
     )
@@ -40,14 +41,15 @@ def checks(result: Fit | Estimate, seed: int) -> list[Check]:
             for c in predictive_checks(statistics(result, seed))
         ]
     if result.model.classes > 1:
-        apart, agreeing = separation(result), result.details["starts_agreeing"]
+        apart, agreeing = separation(result), result.details.get("starts_agreeing")
         again = "Only one start found this solution. Try another seed, or fewer classes."
         found.append(
             Check("separation of classes (SDs)", apart, apart >= LEAST_SEPARATION, OVERLAP)
         )
         fewest = membership(result).sum().min()
         found.append(Check("size of the smallest class", fewest, fewest >= LEAST_CLASS, OVERLAP))
-        found.append(Check("starts that agree", agreeing, agreeing > 1, again))
+        if agreeing is not None:
+            found.append(Check("starts that agree", agreeing, agreeing > 1, again))
     predictive = predictive_checks(statistics(result, seed))
     with suppress(InputError):  # Where there is nothing to test.
         p_value = goodness_of_fit(result).p_value
@@ -77,7 +79,9 @@ def _maximum(estimate: Estimate) -> list[Check]:
         NO_MAXIMUM not in estimate.unidentified.values(),
         estimate.details["converged"],
     )
+    are_large = not estimate.no_interval
     return [
         Check("search converged", converged, converged, "Try a simpler model, or use sample."),
         Check("maximum is finite", is_finite, is_finite, f"There is {NO_MAXIMUM}"),
+        Check("groups are large enough", are_large, are_large, f"Here {SMALL_GROUPS}"),
     ]

@@ -28,12 +28,14 @@ def mating_figure(result: Fit | Estimate) -> Figure:
     shown = list(product(range(layout.units), range(layout.traits)))[:MOST_PANELS]
     figure, axes = panels(len(shown))
     for index, (panel, (unit, trait)) in enumerate(zip(axes, shown, strict=True)):
-        groups = layout.groups_of(unit)
-        centres = (layout.weights @ layout.mean)[groups, trait]
-        reach = 3 * np.sqrt(layout.variance[groups, trait].mean())
-        u = np.linspace(centres.min() - reach, centres.max() + reach, 121) * layout.unit[trait]
-        is_blind = result.unidentified.get(_offset_label(layout, unit, trait)) == BLIND
-        u += -u.mean() if is_blind else layout.origin[trait]
+        offset = layout.variables[layout.model.offset].scalars[unit * layout.traits + trait]
+        groups, is_blind = layout.groups_of(offset), result.unidentified.get(offset.label) == BLIND
+        centres, reach = (
+            layout.origin[groups, trait],
+            3 * layout.variance[groups, trait].mean() ** 0.5,
+        )
+        u = np.linspace(centres.min() - reach, centres.max() + reach, 121)
+        u -= u.mean() * is_blind
         height, label = _log_chance(parameters, unit, trait, u, is_blind)
         if layout.is_trials:
             height += np.log(parameters.gamma[:, groups].mean(axis=1))[:, None]
@@ -76,10 +78,6 @@ def pairs_figure(result: Fit | Estimate) -> Figure:
         panel.set_title(wrapped(data.groups[group]) if data.groups else "")
     shared_legend(figure, axes[0])
     return figure
-
-
-def _offset_label(layout: Layout, unit: int, trait: int) -> str:
-    return layout.variables[layout.model.offset][unit * layout.traits + trait].label
 
 
 def _log_chance(

@@ -71,6 +71,14 @@ def _replicates(result: Fit | Estimate, values: int) -> Any:
     return parameters_of(result).thinned(count)
 
 
+def _stored(result: Fit | Estimate, name: str) -> np.ndarray | None:
+    """The [data set, unit, ...] predictive draws of a model that was changed in PyMC."""
+    if not (isinstance(result, Fit) and result.is_changed):
+        return None
+    draws = result.idata["posterior_predictive"][name].to_numpy()
+    return draws.reshape(-1, *draws.shape[2:])[:: result.n_draws // MOST_REPLICATES or 1]
+
+
 def _of_pairs(
     result: Fit | Estimate, data: MatedPairs, rng: np.random.Generator
 ) -> Iterator[Feature]:
@@ -79,9 +87,13 @@ def _of_pairs(
     chosen = [rng.permutation(size)[:most] for size in data.sizes]
     chosen = [rows[np.argsort(codes[rows])] for rows, codes in zip(chosen, data.codes, strict=True)]
     codes = [codes[rows] for rows, codes in zip(chosen, data.codes, strict=True)]
-    simulated = draw_pairs(
-        _replicates(result, traits * sum(map(len, [codes[0], *codes]))), codes, rng
-    )
+    if (stored := _stored(result, "measured")) is None:
+        values = traits * sum(map(len, [codes[0], *codes]))
+        simulated = draw_pairs(_replicates(result, values), codes, rng)
+    else:
+        kinds = np.split(stored, np.cumsum(data.sizes)[:2], axis=1)
+        sexes = slice(None), slice(traits), slice(traits, None)
+        simulated = [x[:, rows, sex] for x, rows, sex in zip(kinds, chosen, sexes, strict=True)]
     # The real data go first, so that each feature is computed once for all.
     both, *singles = (
         np.concatenate([np.hstack([x[rows] for x in part])[None], fake])
@@ -140,8 +152,12 @@ def _of_trials(
         data.male[rows],
         _Groups(data.group[rows], data.n_groups),
     )
-    chance = np.exp(_replicates(result, female.size).log_acceptance(female, male, groups.codes))
-    mated = np.vstack([data.mated[rows], rng.random(chance.shape) < chance]).astype(float)
+    if (stored := _stored(result, "mated")) is None:
+        chance = np.exp(_replicates(result, female.size).log_acceptance(female, male, groups.codes))
+        simulated = rng.random(chance.shape) < chance
+    else:
+        simulated = stored[:, rows]
+    mated = np.vstack([data.mated[rows], simulated]).astype(float)
 
     def among_mated(values: np.ndarray) -> np.ndarray:
         return mated @ values / mated.sum(axis=1, keepdims=True)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import pandas as pd
 
 from ...data.errors import InputError
 from ...inference.matching import tolerance
 from ...inference.results import Estimate, Fit
-from ...models.matching.layout import Layout, Scalar
+from ...models.matching.defaults import IN_WORDS
+from ...models.matching.layout import Layout, Variable
 from ...models.matching.specs import is_fixed
 from ..parts import Section
 from .verdict import evidence, is_random
@@ -23,16 +25,6 @@ MEANINGS = {
     "alpha_spread": "Spreads are SDs among groups: of log alpha, and of delta.",
     "female_mean": "Means and SDs are those of the whole population, paired or not.",
 }
-DEFAULT_PRIORS = {
-    "alpha": "αV/(1 + αV) is uniform on 0 to 1",
-    "delta": "normal about the difference between the means, with SD 2√V",
-    "optimum": "normal about the chosen sex's mean, with SD 2√V",
-    "slope": "normal about 0, with SD 1/√V",
-    "correlation": "uniform over correlation matrices",
-    "share": "Dirichlet, with concentration 4",
-    "mean": "normal about the sample's mean, with 10 times its SD (2 times for latent classes)",
-    "sd": "log-normal about the sample's SD, with 1 for the SD of the logarithm",
-}
 
 
 def sections(result: Fit | Estimate) -> list[Section]:
@@ -45,11 +37,12 @@ def record(result: Fit | Estimate) -> dict[str, str]:
     entries = {"Traits": ", ".join(data.traits), "Data": ", ".join(counts)}
     if data.groups:
         entries["Groups"] = f"{len(data.groups):,}"
-    if isinstance(result, Fit):
+    if isinstance(result, Fit) and not result.is_changed:
         layout = Layout(result.model, data)
-        for name, scalars in layout.variables.items():
-            priors = dict.fromkeys(_prior(layout, scalar) for scalar in scalars)
-            entries[f"Prior of {name}"] = "; ".join(priors)
+        for name, variable in layout.variables.items():
+            if variable.role != "strength":
+                priors = dict.fromkeys(_prior(layout, variable, given) for given in variable.given)
+                entries[f"Prior of {name}"] = "; ".join(priors)
     return entries
 
 
@@ -85,14 +78,9 @@ def _sections(result: Fit | Estimate) -> Iterator[Section]:
         yield Section("Sample sizes", "", data.counts())
 
 
-def _prior(layout: Layout, scalar: Scalar) -> str:
-    if is_fixed(scalar.given):
-        return f"fixed at {scalar.given:g}"
-    if scalar.role in ("alpha", "offset") and not layout.is_leading(scalar):
-        return f"{'log-normal' if scalar.role == 'alpha' else 'normal'} about the typical value"
-    if scalar.given is not None:
-        return repr(scalar.given)
-    if scalar.role == "alpha" and getattr(layout.model, "disassortative", False):
-        return "−2αV is uniform on 0 to 1"
-    key = layout.model.offset if scalar.role == "offset" else scalar.role
-    return DEFAULT_PRIORS.get(key) or repr(layout.default_prior(scalar))
+def _prior(layout: Layout, variable: Variable, given: Any) -> str:
+    if is_fixed(given):
+        return f"fixed at {given:g}"
+    if layout.is_partial and variable.role in ("alpha", "offset") and not variable.parent:
+        return f"{'log-normal' if variable.role == 'alpha' else 'normal'} about the typical value"
+    return IN_WORDS[variable.role] if given is None else repr(given)

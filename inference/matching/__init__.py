@@ -1,25 +1,21 @@
 """Estimating mate preference from pairs or trials."""
 
-from typing import TYPE_CHECKING, Any
-
 from ...data.matching import MatedPairs, MatingTrials
-from ...models.matching import Directional, FixedOptimum, Matching, Preference
-from ...models.matching.layout import Layout
+from ...models.matching import Directional, FixedOptimum, Matching
 from .derived import contrast, implied_correlation, tolerance
 from .hypotheses import goodness_of_fit, null_distribution, small_sample_correction
-from .maximum import maximize
+from .maximum import maximize, support
 from .planning import power
-from .posterior import quantities, sample, sample_prior
+from .posing import build
+from .posterior import adopt, quantities, sample, sample_prior
 from .prediction import log_likelihood, membership, predict
 from .profiles import profiler
-
-if TYPE_CHECKING:
-    import pymc
 
 SAVED = (MatedPairs, MatingTrials, Matching, Directional, FixedOptimum)
 
 __all__ = [
     "SAVED",
+    "adopt",
     "build",
     "contrast",
     "goodness_of_fit",
@@ -35,12 +31,6 @@ __all__ = [
     "sample",
     "sample_prior",
     "small_sample_correction",
+    "support",
     "tolerance",
 ]
-
-
-def build(model: Preference, data: Any) -> "pymc.Model":
-    layout = Layout(model, data)
-    from ...models.matching.graph import graph
-
-    return graph(layout)

@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
+from ...data.arguments import checked
 from ...data.errors import InputError, check_choice, check_share
 from ...models.matching.layout import Layout
 from ...models.matching.prepare import is_negative
 from ..profiles import z_score
-from ..results import Estimate, Fit
-from .reported import shown, variables_of
+from ..results import Estimate, Fit, check_level
+from .reported import variables_of
+
+Numbers = Annotated[
+    float | np.ndarray | pd.Series | xr.DataArray | Sequence[float], "a number or an array"
+]
 
 
+@checked
 def tolerance(result: Fit | Estimate, within: float = 0.1, level: float = 0.95) -> pd.DataFrame:
     """The range in which mating is nearly as likely as it can be: δ ± √(−ln(1 − within) / α).
 
@@ -29,14 +36,16 @@ def tolerance(result: Fit | Estimate, within: float = 0.1, level: float = 0.95) 
         identified. The `half_width` has an interval from `lower` to `upper`. A fit gives medians.
     """
     check_share("within", within)
-    check_share("level", level)
+    check_level(level)
     values = scalar_draws(result)
     layout = Layout(result.model, result.data)
     if not {"alpha", result.model.offset} <= set(layout.variables) or is_negative(result.model):
         raise InputError(f"{result.model!r} has no best partner, and so no range around one.")
     rows = {}
     for alpha, offset in zip(
-        layout.variables["alpha"], layout.variables[result.model.offset], strict=True
+        layout.variables["alpha"].scalars,
+        layout.variables[result.model.offset].scalars,
+        strict=True,
     ):
         draws, centre = values[alpha.label], values[offset.label]
         if isinstance(result, Estimate) and alpha.label in result.estimates.index:
@@ -47,14 +56,17 @@ def tolerance(result: Fit | Estimate, within: float = 0.1, level: float = 0.95) 
             half, bounds = (
                 np.sqrt(-math.log1p(-within) / np.abs(x)) for x in (draws, limits[::-1])
             )
-        name = ", ".join(map(str, alpha.at.values())) or result.data.traits[0]
+        name = alpha.label.removeprefix("alpha")[1:-1] or result.data.traits[0]
         rows[name] = *np.median([centre - half, centre + half, half], axis=1), *bounds
     return pd.DataFrame.from_dict(
         rows, "index", columns=["from", "to", "half_width", "lower", "upper"]
     )
 
 
-def contrast(result: Fit | Estimate, first: str, second: str, level: float = 0.95) -> pd.DataFrame:
+@checked
+def contrast(
+    result: Fit | Estimate, first: str | int, second: str | int, level: float = 0.95
+) -> pd.DataFrame:
     """The preference in the `first` group less that in the `second`.
 
     The model needs `pooling="separate"` or `"partial"`.
@@ -63,7 +75,7 @@ def contrast(result: Fit | Estimate, first: str, second: str, level: float = 0.9
         For a fit: `mean`, `sd`, `lower`, `upper`, and `p_positive`, the probability that the first
         is the larger. For an estimate: `estimate`, `se`, and Wald's `lower` and `upper`.
     """
-    check_share("level", level)
+    check_level(level)
     values = scalar_draws(result)
     if result.model.pooling == "shared":
         raise InputError(
@@ -72,13 +84,13 @@ def contrast(result: Fit | Estimate, first: str, second: str, level: float = 0.9
     first, second = str(first), str(second)
     check_choice("first", first, result.data.groups)
     check_choice("second", second, set(result.data.groups) - {first})
-    variables, rows = shown(Layout(result.model, result.data)), {}
-    for name in ("alpha", result.model.offset, "strength"):
-        sides = [
-            [s for s in variables.get(name, ()) if s.at["group"] == g] for g in (first, second)
-        ]
+    data, rows = result.data, {}
+    variables = Layout(result.model, data).shown
+    for name in filter(variables.__contains__, ("alpha", result.model.offset, "strength")):
+        scalars = variables[name].scalars
+        sides = [[s for s in scalars if data.groups[s.row] == group] for group in (first, second)]
         for one, other in zip(*sides, strict=True):
-            label = f"{name}[{one.at['trait']}]" if "trait" in one.at else name
+            label = f"{name}[{data.traits[one.trait]}]" if len(data.traits) > 1 else name
             gap = values[one.label] - values[other.label]
             if isinstance(result, Estimate):
                 se = math.hypot(result.se.at[one.label], result.se.at[other.label])
@@ -101,7 +113,8 @@ def contrast(result: Fit | Estimate, first: str, second: str, level: float = 0.9
     return pd.DataFrame.from_dict(rows, "index").rename_axis("parameter")
 
 
-def implied_correlation(alpha: Any, sds: Sequence[Any] = (1.0, 1.0)) -> Any:
+@checked
+def implied_correlation(alpha: Numbers, sds: tuple[Numbers, Numbers] = (1.0, 1.0)) -> Any:
     """The correlation between partners that matching produces.
 
     One α gives a higher correlation where the trait varies more, which is why a correlation does
@@ -111,7 +124,7 @@ def implied_correlation(alpha: Any, sds: Sequence[Any] = (1.0, 1.0)) -> Any:
         alpha: The strength of preference: a number, or an array such as posterior draws.
         sds: The (female, male) SDs of the populations.
     """
-    if len(sds) != 2 or any(np.any(np.asarray(sd) <= 0) for sd in sds):
+    if any(np.any(np.asarray(sd) <= 0) for sd in sds):
         raise InputError(f"sds takes two SDs above 0, (female, male), not {sds!r}.")
     alpha, female, male = (np.asarray(x, dtype=float) for x in (alpha, *sds))
     if np.any(2 * alpha * (female**2 + male**2) <= -1):
@@ -127,10 +140,10 @@ def scalar_draws(result: Fit | Estimate) -> dict[str, np.ndarray]:
     layout = Layout(result.model, result.data)
     draws = {
         scalar.label: column
-        for name, scalars in (layout.variables | shown(layout)).items()
+        for name, variable in layout.variables.items()
         if name in variables
         for scalar, column in zip(
-            scalars, variables[name].reshape(result.n_draws, -1).T, strict=True
+            variable.scalars, variables[name].reshape(result.n_draws, -1).T, strict=True
         )
     }
     if isinstance(result, Estimate):

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...data.arguments import checked
 from ...data.errors import InputError
 from ...data.matching import MatedPairs
 from ...data.matching.moments import Moments
 from ...models.matching import Matching, Preference
+from ...models.matching.layout import Layout
 from ...models.matching.prepare import is_negative
 from ...models.matching.specs import is_fixed
 from ..likelihood_ratio import LikelihoodRatio
 from ..results import Estimate, Fit
 from ..settings import Run
-from .maximum import maximize, search_of
+from .maximum import maximize
 from .reported import variables_of
 
 # In the plain model, this is at 50 pairs.
@@ -32,20 +34,24 @@ def null_distribution(null: Estimate, full: Estimate) -> dict[int, float]:
             f"{null.model!r} is not a simpler case of {full.model!r} on these data. Use compare."
         )
     edges = sum(
-        scalar.name == "alpha" and _held(null.model, "alpha", traits[scalar.trait]) == 0
-        for scalar in search_of(full).density.free
+        not is_fixed(scalar.given) and _held(null.model, "alpha", traits[scalar.trait]) == 0
+        for scalar in Layout(full.model, full.data).with_role("alpha")
     )
     return {freedom - k: math.comb(edges, k) / 2**edges for k in range(edges, -1, -1)}
 
 
 def small_sample_correction(full: Estimate) -> float:
     """Bartlett's factor for a test that partners are independent, where it matters."""
-    layout = search_of(full).density.layout
+    layout = Layout(full.model, full.data)
     if layout.is_trials:
         return 1.0
     # Directional choice shifts a mean, of which singles tell as much as pairs do.
-    count = full.n_observations if full.model.offset == "slope" else layout.judged.count.sum()
-    factor = 1 - (layout.cells + (layout.traits + 0.5) * layout.units) / float(count)
+    count = (
+        full.n_observations if full.model.offset == "slope" else full.data.sample.pairs.count.sum()
+    )
+    factor = 1 - (
+        max(full.data.n_groups, full.model.classes) + (layout.traits + 0.5) * layout.units
+    ) / float(count)
     return 1.0 if factor >= LEAST_UNCORRECTED else max(factor, 0.5)
 
 
@@ -56,6 +62,7 @@ def random_mating(model: Preference) -> Matching:
     )
 
 
+@checked
 def goodness_of_fit(result: Fit | Estimate) -> LikelihoodRatio:
     """Test a model against one that gives pairs and singles their own means and covariances.
 
@@ -66,6 +73,8 @@ def goodness_of_fit(result: Fit | Estimate) -> LikelihoodRatio:
     """
     variables_of(result)
     model, data = result.model, result.data
+    if getattr(result, "is_changed", False):
+        raise InputError("The test of fit cannot refit a model changed in PyMC. Use check.")
     if not isinstance(data, MatedPairs) or model.classes > 1:
         raise InputError("The test of fit is for MatedPairs, without latent classes. Use check.")
     moments = data.sample.pairs, *data.sample.singles
@@ -76,21 +85,21 @@ def goodness_of_fit(result: Fit | Estimate) -> LikelihoodRatio:
     if model.pooling == "partial":
         model = replace(model, pooling="separate", alpha_spread=None, delta_spread=None)
     estimate = maximize(model, data, Run(result.seed))
-    height, count, expected = np.sum(
+    maximum, count, expected = np.sum(
         [_saturated(part) for part in (data.sample.pairs, *data.sample.singles)], axis=0
     )
     freedom = int(count) - estimate.n_parameters
-    if freedom < 1 or not math.isfinite(height):
+    if freedom < 1 or not math.isfinite(maximum):
         raise InputError(
             "Nothing is left to test: the model has a parameter for every mean, variance and "
             "covariance of these data. Singles give a test."
         )
     _, fitted, spent = np.sum([_saturated(sex) for sex in data.sample.sexes], axis=0)
     inflation = (expected - spent * estimate.n_parameters / fitted) / freedom
-    freedom += int(
-        (estimate.estimates.filter(regex="^alpha") == 0).sum()
-    )  # On its bound, α fits nothing.
-    statistic = max(2 * (height - estimate.log_likelihood), 0.0)
+    # On its bound, α fits nothing.
+    free = [s.label for s in Layout(model, data).with_role("alpha") if not is_fixed(s.given)]
+    freedom += int((estimate.estimates[free] == 0).sum())
+    statistic = max(2 * (maximum - estimate.log_likelihood), 0.0)
     return LikelihoodRatio.of(statistic, {freedom: 1.0}, float(1 / max(inflation, 1)))
 
 
@@ -100,9 +109,9 @@ def _saturated(moments: Moments) -> tuple[float, float, float]:
 
     count, size = moments.count[moments.count > 0], moments.mean.shape[1]
     covariance = moments.scatter[moments.count > 0] / count[:, None, None]
-    height = -count @ (np.linalg.slogdet(2 * np.pi * covariance)[1] + size) / 2
+    maximum = -count @ (np.linalg.slogdet(2 * np.pi * covariance)[1] + size) / 2
     shrinkage = digamma((count[:, None] - 1 - np.arange(size)) / 2) + np.log(2 / count[:, None])
-    return height, len(count) * size * (size + 3) / 2, -count @ shrinkage.sum(axis=1)
+    return maximum, len(count) * size * (size + 3) / 2, -count @ shrinkage.sum(axis=1)
 
 
 def _held(model: Preference, name: str, trait: str) -> float | None:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.errors import InputError, check_count, check_limit, check_share
+from ...data.arguments import checked
+from ...data.errors import check_count, check_limit
 from ...models.matching import Matching
 from ...simulators.matching import simulate_pairs
 from ..likelihood_ratio import likelihood_ratio
 from ..parallel import run_tasks
+from ..results import check_level
 from ..settings import Run
 from .maximum import maximize
 
@@ -22,14 +24,15 @@ BATCH = 100
 INTERVALS_PER_BATCH = 20
 
 
+@checked
 def power(
     *,
     alpha: float,
     delta: float = 0.0,
-    means: Sequence[float] = (0.0, 0.0),
-    sds: Sequence[float] = (1.0, 1.0),
+    means: tuple[float, float] = (0.0, 0.0),
+    sds: tuple[float, float] = (1.0, 1.0),
     pairs: int | Sequence[int],
-    singles: Any = 0,
+    singles: int | Sequence[int | Sequence[int]] = 0,
     level: float = 0.95,
     replicates: int = 1000,
     seed: int | None = None,
@@ -57,7 +60,7 @@ def power(
         `power_se`, and the median widths of the profile intervals, `alpha_width` and
         `delta_width`. The last is infinite where most studies cannot bound δ.
     """
-    check_share("level", level)
+    check_level(level)
     check_count("replicates", replicates, least=2)
     is_one = isinstance(singles, tuple) or np.ndim(np.array(singles, dtype=object)) == 0
     options: list[Any] = [s if np.ndim(s) else (s, s) for s in ([singles] if is_one else singles)]
@@ -67,8 +70,7 @@ def power(
     truth = {"alpha": alpha, "delta": delta, "means": means, "sds": sds}
     for count, *both in sizes:  # So that a mistake shows before any worker starts.
         check_count("pairs", count, least=5)
-        if len(simulate_pairs(**truth, pairs=count, singles=both).traits) > 1:
-            raise InputError("power plans for one trait. For several, use recovery.")
+        simulate_pairs(**truth, pairs=count, singles=both)
     run = Run.of(seed, cores, progress)
     seeds = run.rng().integers(2**32, size=replicates)
     batches = [seeds[first : first + BATCH] for first in range(0, replicates, BATCH)]

@@ -1,79 +1,74 @@
 """Draws from the posterior and from the prior."""
 
-from collections.abc import Sequence
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...data.errors import check_count, check_limit
+from ...data.errors import InputError, check_count
 from ...models.matching import Preference
 from ...models.matching.layout import Layout
 from ...models.matching.parameters import Parameters
 from ...simulators.matching import draw_pairs
-from ..nuts import as_tree, run_chains
+from ..engine import Density, Posed, prior_draws
+from ..newton import one_by_one
 from ..results import Fit
+from ..sampler import ACCEPTANCE_RATES, sample_density
 from ..settings import Sampling
-from .newton import curvature
-from .reported import remarks, shown, strength
-from .search import in_class_order, search
+from ..trees import as_dataset
+from .posing import class_order, dims_of, in_order, pose, reported
+from .reported import remarks
+from .search import Surface, check_possible, class_mode
 
-if TYPE_CHECKING:
-    from ...models.matching.density import Density
-
-MOST_VALUES = 200_000_000
-# NUTS's targets, in the order tried. The first is for posteriors that are nearly normal.
-ACCEPTANCE_RATES = (0.8, 0.95, 0.995)
+# A posterior is nearly normal if every group has this many pairs.
 MANY_PAIRS = 60
+# Of drawing from a prior again, for the draws in which a negative α was impossible.
+MOST_ATTEMPTS = 30
 VAGUE = "the preference is so weak that this mostly repeats its prior"
 
 
 def sample(model: Preference, data: Any, sampling: Sampling) -> Fit:
     layout = Layout(model, data)
     is_hard = layout.is_partial or layout.is_trials or model.classes > 1
-    is_easy = not is_hard and layout.judged.count.min() >= MANY_PAIRS
+    is_easy = not is_hard and data.sample.pairs.count.min() >= MANY_PAIRS
     rates = [sampling.target_accept] if sampling.target_accept else ACCEPTANCE_RATES[1 - is_easy :]
-    sampling = sampling.with_defaults(tune=200 if is_easy else 500)
-    check_limit(
-        "values to draw",
-        sampling.chains * (sampling.tune + sampling.draws) * layout.size,
-        MOST_VALUES,
-    )
-    density, (mode, *_), agreeing = search(layout, sampling, prior=True)
-    check_count("The number of parameters that are not fixed", len(mode))
-    width = np.maximum(curvature(density, mode, density(mode[None])[1][0]).diagonal(), 1) ** -0.5
+    sampling = sampling.with_defaults(tune=100 if is_easy else 300)
+    sampling.check_size(2 * len(layout.scalars))
+    posed, details = pose(layout, "posterior"), {}
+    density = Density(posed, progress=sampling.progress)
+    check_count("The number of parameters that are not fixed", density.size)
+    surface = _surface(density)
+    start = surface.feasible(surface.start)
+    check_possible(layout, density(start)[0])
+    if model.classes > 1:
+        mode, details["starts_agreeing"] = class_mode(
+            layout, lambda part: _surface(Density(pose(part, "posterior"))), sampling
+        )
+        start = mode.points[0]
+    values, statistics = sample_density(density, sampling, start, rates)
+    groups = {"posterior": _draws(layout, posed, values), "sample_stats": as_dataset(statistics)}
+    return replace(_fit(layout, groups, sampling.seed), details=details)
 
-    def start(seed: int) -> np.ndarray:
-        return mode + 2 * width * np.random.default_rng(seed).standard_normal(len(mode))
 
-    draws, statistics = _without_divergences(_for_nutpie(density), sampling, start, rates)
-    values = in_class_order(layout, density.values(draws["point"].reshape(-1, len(mode))))
-    variables = _variables(layout, values, sampling.chains)
-    unidentified, notes = remarks(layout, with_priors=True)
-    return Fit(
-        model,
-        data,
-        _tree(layout, posterior=variables, sample_stats=statistics),
-        data.dropped,
-        data.rows,
-        sampling.seed,
-        unidentified=unidentified,
-        details={"starts_agreeing": agreeing} if model.classes > 1 else {},
-        notes=_vague_offsets(layout, values) | notes,
-    )
+def adopt(model: Preference, data: Any, tree: xr.DataTree) -> Fit:
+    """The fit of draws that PyMC made."""
+    layout, draws = Layout(model, data), tree["posterior"].to_dataset()
+    groups = {"posterior": _classes_in_order(layout, draws), "sample_stats": tree["sample_stats"]}
+    return _fit(layout, groups, seed=0)
 
 
 def sample_prior(model: Preference, data: Any, sampling: Sampling) -> Fit:
     """The prior predictive draws are one pair, or one trial's outcome, for each group."""
-    from ...models.matching.prior_draws import prior_draws
-
     layout, rng = Layout(model, data), sampling.rng()
-    check_limit("values to draw", sampling.draws * layout.size, MOST_VALUES)
-    variables = _variables(
-        layout, in_class_order(layout, prior_draws(layout, sampling.draws, rng)), 1
+    sampling.check_size(2 * len(layout.scalars))
+    posed = pose(layout, "posterior")
+    values = _possible_draws(layout, posed, sampling.draws, rng)
+    draws = _draws(layout, posed, {name: x[None] for name, x in values.items()})
+    parameters = Parameters.of(
+        model, layout.traits, {k: draws[k].values[0] for k in layout.variables}
     )
-    parameters = Parameters.of(model, layout.traits, {k: v[0] for k, v in variables.items()})
     if layout.is_trials:
         first = np.unique(data.group, return_index=True)[1]
         chance = np.exp(
@@ -84,71 +79,92 @@ def sample_prior(model: Preference, data: Any, sampling: Sampling) -> Fit:
         groups = np.arange(data.n_groups)
         pairs = draw_pairs(parameters, (groups, groups[:0], groups[:0]), rng)[0][None]
         predictive = {"female": pairs[..., : layout.traits], "male": pairs[..., layout.traits :]}
-    idata = _tree(layout, prior=variables, prior_predictive=predictive)
-    return Fit(model, data, idata, data.dropped, data.rows, sampling.seed, kind="prior")
+    dims = {name: ["group", "trait"][: x.ndim - 2] for name, x in predictive.items()}
+    groups = {"prior": draws, "prior_predictive": as_dataset(predictive, dims, draws.coords)}
+    tree = xr.DataTree.from_dict(groups)
+    return Fit(model, data, tree, data.dropped, data.rows, sampling.seed, kind="prior")
 
 
 def quantities(fit: Fit) -> xr.Dataset:
-    return fit.draws[list(shown(Layout(fit.model, fit.data)))]
+    return fit.draws[list(Layout(fit.model, fit.data).shown)]
 
 
-def _variables(layout: Layout, values: np.ndarray, chains: int) -> dict[str, np.ndarray]:
-    """The [chain, draw, ...] values of every variable, in the user's units."""
-    variables = layout.by_variable(
-        layout.in_user_units(values).reshape(chains, -1, len(layout.scalars))
+def _surface(density: Density) -> Surface:
+    unbounded = np.full(density.size, np.inf)
+    start = np.zeros(density.size)
+    return Surface(one_by_one(density), start, -unbounded, unbounded, density.positions)
+
+
+def _fit(layout: Layout, groups: Mapping[str, Any], seed: int) -> Fit:
+    model, data, tree = layout.model, layout.data, xr.DataTree.from_dict(groups)
+    unidentified, notes = remarks(layout, with_priors=True)
+    notes = _vague_offsets(layout, groups["posterior"]) | notes
+    return Fit(
+        model, data, tree, data.dropped, data.rows, seed, "posterior", unidentified, {}, notes
     )
-    if "strength" in shown(layout):
-        variables["strength"] = strength(layout, values).reshape(variables["alpha"].shape)
-    return variables
 
 
-def _tree(layout: Layout, **groups: dict[str, np.ndarray]) -> xr.DataTree:
-    coords = {name: layout.coords(name) for name in layout.variables}
-    dims = {name: list(labels) for name, labels in coords.items()}
-    dims |= {"strength": dims.get("alpha", []), "mated": ["group"]}
-    dims |= {"female": ["group", "trait"], "male": ["group", "trait"]}
-    labels = {dim: names for labels in coords.values() for dim, names in labels.items()}
-    return as_tree(dims, labels, **groups)
+def _draws(layout: Layout, posed: Posed, values: Mapping[str, np.ndarray]) -> xr.Dataset:
+    """The variables of the model that `build` gives, from the [chain, draw, ...] of the graph."""
+    structure: Any = posed.structure
+    arrays, dims = reported(layout, structure, values), dims_of(layout)
+    for name in sorted(values.keys() - map(structure.name_of, layout.variables.values())):
+        # Those that `held` does not list are the parameters of a nested prior, or derived.
+        if np.isnan(posed.held[name]).any() if name in posed.held else name not in dims:
+            arrays[name] = values[name]
+    coords = {k: labels for v in layout.variables.values() for k, labels in v.coords.items()}
+    shape = next(iter(values.values())).shape[:2]
+    arrays = {
+        name: x.reshape(*shape, *(len(coords[dim]) for dim in dims.get(name, ())))
+        for name, x in arrays.items()
+    }
+    return _classes_in_order(layout, as_dataset(arrays, dims, coords))
 
 
-def _vague_offsets(layout: Layout, values: np.ndarray) -> dict[str, str]:
+def _classes_in_order(layout: Layout, draws: xr.Dataset) -> xr.Dataset:
+    if layout.model.classes == 1:
+        return draws
+    flat = {
+        str(name): x.to_numpy().reshape(-1, *x.shape[2:])
+        for name, x in draws.data_vars.items()
+        if x.dims[2:3] == ("latent_class",)
+    }
+    order = class_order(layout, flat)
+    return draws.assign(
+        {k: draws[k].copy(data=in_order(x, order).reshape(draws[k].shape)) for k, x in flat.items()}
+    )
+
+
+def _possible_draws(
+    layout: Layout, posed: Posed, count: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Draws from the prior, without those in which some group's V rules out a negative α."""
+    kept: list[dict[str, np.ndarray]] = []
+    for _ in range(MOST_ATTEMPTS):
+        values = prior_draws(posed, count, rng)
+        if layout.is_trials:
+            return values
+        alpha, *sds = (
+            values[name].reshape(count, -1, layout.traits)
+            for name in ("alpha", "female_sd", "male_sd")
+        )
+        variance = np.tensordot(np.square(layout.model.weights), np.square(sds), 1)
+        is_possible = (2 * alpha * variance > -1).all(axis=(1, 2))
+        kept.append({name: x[is_possible] for name, x in values.items()})
+        if sum(len(part["alpha"]) for part in kept) >= count:
+            return {name: np.concatenate([part[name] for part in kept])[:count] for name in values}
+    raise InputError(f"Under the prior of {layout.model!r}, alpha is nearly always below −1/(2V).")
+
+
+def _vague_offsets(layout: Layout, draws: xr.Dataset) -> dict[str, str]:
     """Notes on each δ whose posterior is at least half as wide as its default prior."""
     return {
         scalar.label: VAGUE
-        for scalar in layout.scalars
-        if scalar.role == "offset"
-        and scalar.name != "slope"
-        and scalar.given is None
-        and values[:, scalar.slots[0]].var()
-        > layout.variance[layout.groups_of(scalar.row), scalar.trait].mean()
+        for name, variable in layout.variables.items()
+        if variable.role == "offset"
+        for scalar, variance in zip(
+            variable.scalars, draws[name].values.var((0, 1)).flat, strict=True
+        )
+        if scalar.given is None
+        and variance > layout.variance[layout.groups_of(scalar), scalar.trait].mean()
     }
-
-
-def _without_divergences(
-    compiled: Any, sampling: Sampling, start: Any, rates: Sequence[float]
-) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Sample, and again with shorter steps for as long as there are divergences."""
-    draws, statistics = run_chains(compiled, replace(sampling, target_accept=rates[0]), start)
-    if len(rates) > 1 and statistics["diverging"].any():
-        return _without_divergences(compiled, sampling, start, rates[1:])
-    return draws, statistics
-
-
-def _for_nutpie(density: "Density") -> Any:
-    """The kernel in the place of a compiled PyMC model, which would take a minute to make."""
-    from nutpie.compile_pymc import CompiledPyMCModel
-
-    from ...models.matching.kernel.density import compiled
-
-    size = len(density.start)
-    parts: dict[str, Any] = dict.fromkeys(field.name for field in fields(CompiledPyMCModel))
-    parts |= {"compiled_logp_func": compiled()[0], "compiled_expand_func": compiled()[1]}
-    parts |= {
-        "user_data": density.buffer,
-        "_n_dim": size,
-        "n_expanded": size,
-        "dims": {},
-        "_coords": {},
-    }
-    parts |= {"_shapes": {"point": (size,)}, "shape_info": (["point"], [slice(size)], [(size,)])}
-    return CompiledPyMCModel(**parts)

@@ -1,6 +1,6 @@
 """What a result says of each pair, single or trial."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from ...data.header import name_key
 from ...data.matching import MatedPairs, MatingTrials
 from ...data.matching.measured import SEXES, unnamed
 from ...data.table import as_positions
+from ...models.matching.algebra import NUMPY
+from ...models.matching.inputs import stacked_rows
+from ...models.matching.likelihood import coefficients, flattened, normal, powers, row_powers
 from ...models.matching.normals import Normal
 from ...models.matching.parameters import Parameters
 from ..pointwise import BLOCK_SIZE, Pointwise, log_mean_exp
@@ -34,17 +37,11 @@ def log_likelihood(result: Fit | Estimate, data: Any) -> Pointwise:
 
         return Pointwise(data.units, trials)
     _check_singles(result, groups)
-    terms = [_Terms(parameters, kind, normal) for kind, normal in enumerate(parameters.normals)]
-    ends = np.cumsum([0, *data.sizes])
+    joint = _unit_scorer(parameters, result.data, data, groups)
 
     def block(units: slice) -> np.ndarray:
-        parts = []
-        for kind, part in enumerate(data.parts):
-            rows = slice(*np.clip([units.start, units.stop] - ends[kind], 0, data.sizes[kind]))
-            if rows.start < rows.stop:
-                joint = terms[kind](np.hstack([x[rows] for x in part]), groups[kind][rows])
-                parts.append(_log_sum(joint) if len(joint) > 1 else joint[0])
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        values = joint(units)
+        return _log_sum(values) if len(values) > 1 else values[0]
 
     return Pointwise(data.units, block)
 
@@ -55,10 +52,10 @@ def membership(result: Fit | Estimate) -> pd.DataFrame:
         raise InputError(
             "membership needs a model with latent classes, such as Matching(classes=2)."
         )
+    joint, size = _unit_scorer(parameters, data, data, data.codes), BLOCK_SIZE // len(parameters)
     shares = [
-        _weights(_Terms(parameters, kind, normal)(values, groups)).mean(axis=1).T
-        for kind, normal in enumerate(parameters.normals)
-        for values, groups in _blocks(np.hstack(data.parts[kind]), data.codes[kind], parameters)
+        _weights(joint(slice(first, first + size))).mean(axis=1).T
+        for first in range(0, sum(data.sizes), size)
     ]
     return pd.DataFrame(
         np.vstack(shares), data.units, pd.RangeIndex(1, classes + 1, name="latent_class")
@@ -93,38 +90,49 @@ def predict(result: Fit | Estimate, data: Any) -> pd.DataFrame:
     return pd.DataFrame(columns, data.units)
 
 
-class _Terms:
-    """The log density of rows in each class, as one product of matrices for each group."""
+class _Scorer:
+    """The log density of rows in each class: the graph's coefficients times the rows' powers."""
 
-    def __init__(self, parameters: Parameters, kind: int, normal: Normal) -> None:
-        self.classes = parameters.shares.shape[-1]
-        # Traits are centred, or their squares would swamp their variation.
-        self.centres = np.median(normal.mean[:64], axis=0)
-        constant, linear, quadratic = Normal(
-            normal.mean - self.centres, normal.covariance
-        ).coefficients()
-        self.upper = first, second = np.triu_indices(linear.shape[-1])
-        constant = constant + np.log(parameters.shares[:, min(kind, 1)])
-        squares = quadratic[..., first, second] * (1 + (first != second))
-        self.table = (
-            np.concatenate([constant[..., None], linear, squares], axis=-1).swapaxes(0, 1).copy()
-        )
+    def __init__(self, table: np.ndarray, classes: int) -> None:
+        self.table, self.classes = table.swapaxes(0, 1).copy(), classes
 
-    def __call__(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """[class, draw, row]"""
-        joint = np.empty((self.classes, self.table.shape[1], len(values)))
+    def __call__(self, powers: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """[class, draw, row], from [row, power]."""
         if self.classes > 1 or len(self.table) == 1:
-            for cell, out in enumerate(joint):
-                np.matmul(self.table[cell], self._features(values, cell), out=out)
-        else:
-            for cell in np.unique(groups):
-                rows = np.flatnonzero(groups == cell)
-                joint[0][:, rows] = self.table[cell] @ self._features(values[rows], cell)
+            return self.table @ powers.T
+        joint = np.empty((1, self.table.shape[1], len(powers)))
+        for cell in np.unique(groups):
+            rows = np.flatnonzero(groups == cell)
+            joint[0][:, rows] = self.table[cell] @ powers[rows].T
         return joint
 
-    def _features(self, values: np.ndarray, cell: int) -> np.ndarray:
-        z = (values - self.centres[cell]).T
-        return np.vstack([np.ones(len(values)), z, z[self.upper[0]] * z[self.upper[1]]])
+
+def _unit_scorer(
+    parameters: Parameters, fitted: MatedPairs, data: MatedPairs, groups: list[np.ndarray]
+) -> Callable[[slice], np.ndarray]:
+    """Gives the [class, draw, unit] log density of a slice of the pairs and singles."""
+    # Traits are centred, or their squares would swamp their variation.
+    centres, weights = [sex.mean for sex in fitted.sample.sexes], parameters.weights
+    means = [parameters.mean[:, :, s] - centre for s, centre in enumerate(centres)]
+    offset = parameters.offset - np.tensordot(weights, centres, 1)
+    slope = parameters.slope + 2 * parameters.alpha * offset
+    covariances = np.moveaxis(parameters.covariance, 2, 0)
+    female, male, pair = coefficients(NUMPY, weights, means, covariances, parameters.alpha, slope)
+    # A pair has both sexes' constants, and so must shed the singles' share twice.
+    paired, single = np.log(parameters.shares).swapaxes(0, 1)
+    constants = single, single, paired - 2 * single
+    terms = [
+        term._replace(constant=term.constant + constant)
+        for term, constant in zip((female, male, pair), constants, strict=True)
+    ]
+    scorer = _Scorer(flattened(NUMPY, terms), paired.shape[1])
+    rows, codes = stacked_rows(data), np.concatenate(groups)
+
+    def joint(units: slice) -> np.ndarray:
+        centred = (x[units] - centre[codes[units]] for x, centre in zip(rows, centres, strict=True))
+        return scorer(flattened(NUMPY, row_powers(NUMPY, weights, *centred)), codes[units])
+
+    return joint
 
 
 def _partners(
@@ -140,9 +148,13 @@ def _partners(
         return base.mean(axis=0)[groups] + np.einsum(
             "ri,rij->rj", judges, gain.mean(axis=0)[groups]
         )
-    terms, expected = _Terms(parameters, 0, own), [np.empty((0, traits))]
+    centre, expected = own.mean.mean(axis=(0, 1)), [np.empty((0, traits))]
+    term = normal(NUMPY, own.mean - centre, own.covariance)
+    term = term._replace(constant=term.constant + np.log(parameters.shares[:, 0]))
+    scorer = _Scorer(flattened(NUMPY, [term]), parameters.shares.shape[-1])
     for values, codes in _blocks(judges, groups, parameters):
-        levels = np.tensordot(_weights(terms(values, codes)), base, ([0, 1], [1, 0])) / len(base)
+        rows = flattened(NUMPY, [powers(NUMPY, np.ones(len(values), bool), values - centre)])
+        levels = np.tensordot(_weights(scorer(rows, codes)), base, ([0, 1], [1, 0])) / len(base)
         expected.append(levels + values @ gain[:, 0].mean(axis=0))
     return np.vstack(expected)
 

@@ -1,12 +1,9 @@
 """Which parameters a result shows, and which of them the data cannot identify."""
 
-from dataclasses import replace
-from functools import lru_cache
-
 import numpy as np
 
 from ...data.errors import InputError
-from ...models.matching.layout import Layout, Scalar
+from ...models.matching.layout import Layout
 from ...models.matching.parameters import Parameters
 from ...models.matching.specs import is_fixed
 from ...models.priors import Prior
@@ -19,47 +16,27 @@ BLIND = (
 BY_PRIOR = "without singles, this rests on the prior that you gave"
 
 
-@lru_cache(maxsize=1)
-def shown(layout: Layout) -> dict[str, list[Scalar]]:
-    """The variables that are not wholly fixed, with αV after the preferences."""
-    variables = {
-        name: scalars
-        for name, scalars in layout.variables.items()
-        if not all(is_fixed(scalar.given) for scalar in scalars)
-    }
-    rule = {k: v for k, v in variables.items() if v[0].role in ("alpha", "offset", "spread")}
-    if "alpha" in rule and not layout.is_trials:
-        rule["strength"] = [replace(scalar, name="strength") for scalar in rule["alpha"]]
-    return rule | variables
-
-
-def strength(layout: Layout, values: np.ndarray) -> np.ndarray:
-    """The [draw, unit, trait] αV, from the kernel's [draw, value]."""
-    variance = layout.weights**2 @ values[:, layout.slots["sd"]] ** 2
-    if layout.units == 1:
-        variance = variance.sum(axis=1, keepdims=True) / layout.cells
-    return values[:, layout.slots["preference"][: layout.units, :, 0]] * variance
-
-
 def remarks(layout: Layout, with_priors: bool) -> tuple[dict[str, str], dict[str, str]]:
     """What the design of a study leaves unidentified, and notes on the rest."""
     unidentified, notes = {}, {}
-    for scalar in (scalar for scalars in shown(layout).values() for scalar in scalars):
-        if layout.is_indifferent(scalar.trait) and scalar.name.startswith(layout.model.offset):
-            unidentified[scalar.label] = "undefined, since alpha is fixed at 0"
-        elif is_fixed(scalar.given):
-            notes[scalar.label] = "fixed"
-    blind = [s for s in layout.scalars if s.role == "offset" and layout.is_blind(s)]
+    for variable in layout.shown.values():
+        for scalar in variable.scalars:
+            if "offset" in (variable.role, variable.parent) and layout.is_indifferent(scalar.trait):
+                unidentified[scalar.label] = "undefined, since alpha is fixed at 0"
+            elif is_fixed(scalar.given):
+                notes[scalar.label] = "fixed"
+    blind = [scalar for scalar in layout.with_role("offset") if layout.is_blind(scalar)]
+    if not blind:
+        return unidentified, notes
     rows = {scalar.row for scalar in blind}
     means = [
         scalar
-        for scalar in layout.scalars
-        if rows
-        and scalar.role == "mean"
-        and not is_fixed(scalar.given)
-        and (layout.units == 1 or scalar.row in rows)
+        for scalar in layout.with_role("mean")
+        if not is_fixed(scalar.given) and (layout.units == 1 or scalar.row in rows)
     ]
-    spreads = [s for s in layout.variables.get("delta_spread", ()) if blind]
+    spreads = [
+        scalar for scalar in layout.with_role("spread") if scalar.variable.parent == "offset"
+    ]
     given = layout.model.values("delta", "female_mean", "male_mean")
     if with_priors and any(isinstance(value, Prior) for value in given):
         return unidentified, notes | {scalar.label: BY_PRIOR for scalar in (*blind, *means)}
@@ -80,4 +57,6 @@ def variables_of(result: Fit | Estimate) -> dict[str, np.ndarray]:
 
 def parameters_of(result: Fit | Estimate) -> Parameters:
     values = variables_of(result)
+    if getattr(result, "is_changed", False):  # The user's own variables may have any name.
+        values = {name: values[name] for name in Layout(result.model, result.data).variables}
     return Parameters.of(result.model, len(result.data.traits), values)

@@ -1,135 +1,106 @@
 """Finding the highest point of a likelihood or a posterior."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.errors import InputError
-from ...data.matching import MatedPairs
+from ...data.matching.measured import SEXES
 from ...models.matching.layout import Layout
+from ..newton import Function, Modes, Newton
 from ..progress import progress_bar
 from ..settings import Run
-from .newton import Climber, Summit
-
-if TYPE_CHECKING:
-    from ...models.matching.density import Density
 
 STARTS_PER_CLASS = 8
 # Starts are compared on no more than about this many pairs and singles.
 MOST_SEARCHED = 3_000
-# With more coordinates, a sampler's warm-up finds the posterior sooner than a climb does.
-MOST_CLIMBED = 150
+# Starts that end within this many nats of each other have found one mode.
+SAME_MODE = 0.01
+# Where few trials fail, or the best partner is out of range, δ has several modes. In SDs of u.
+TRIAL_OFFSETS = (-1, 1, -5, 5)
+WEAK_PREFERENCE = 0.02
 
 
-class Search(NamedTuple):
-    """The best summit, and the number of starts that ended on it."""
+class Surface(NamedTuple):
+    """A function to maximise, with a start, bounds, and the places of each variable."""
 
-    density: "Density"
-    summit: Summit
-    agreeing: int
+    function: Function
+    start: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    positions: Mapping[str, np.ndarray]
+
+    def places(self, *names: str) -> np.ndarray:
+        """Those of the free coordinates of some variables, or of their parts by trait."""
+        wanted = [x for k, x in self.positions.items() if k.rstrip("_0123456789") in names]
+        found = np.concatenate([np.empty(0, dtype=int), *wanted], axis=None)
+        return found[found >= 0]
+
+    def maximise(self, starts: np.ndarray) -> Modes:
+        """The mode reached from each of some starts."""
+        one_problem = Newton(lambda points, rows: self.function(points, np.zeros_like(rows)))
+        return one_problem.maximise(starts, self.lower, self.upper)
+
+    def feasible(self, start: np.ndarray) -> np.ndarray:
+        """A start with its SDs narrowed, if need be, until a negative α is possible."""
+        start, sds = start.copy(), self.places("female_sd", "male_sd")
+        for _ in range(20):
+            if np.isfinite(self.function(start[None], np.zeros(1, dtype=int))[0][0]):
+                break
+            start[sds] -= 0.3
+        return start
 
 
-def density_of(layout: Layout, progress: bool = False, **options: Any) -> "Density":
-    """The compiled density. numba is imported here, so that reading a result never waits for it."""
-    from ...models.matching.density import Density
-    from ...models.matching.kernel.density import compiled
+def class_mode(
+    layout: Layout, surface_of: Callable[[Layout], Surface], run: Run
+) -> tuple[Modes, int]:
+    """The best mode from many placings of the classes, and the number of starts that found it."""
+    data: Any = layout.data
+    rng, classes, searched = run.rng(1), layout.model.classes, layout
+    if sum(data.sizes) > MOST_SEARCHED:
+        most = MOST_SEARCHED // np.count_nonzero(data.sizes)
+        searched = Layout(
+            layout.model, data.subset([rng.permutation(n) < most for n in data.sizes])
+        )
+    surface = surface_of(searched)
+    part: Any = searched.data
+    traits = np.stack([part.female, part.male], axis=1) - [sex.mean[0] for sex in part.sample.sexes]
+    sds = np.sqrt([sex.squares[0] / sex.count[0] for sex in part.sample.sexes])
+    starts = np.tile(surface.start, (STARTS_PER_CLASS * classes, 1))
+    # The more classes there are, the less of the spread lies within each.
+    starts[:, surface.places("female_sd", "male_sd")] += 2 * np.log(min(3 / classes, 1))
+    found = []
+    with progress_bar("Searching for classes", len(starts), run.progress) as advance:
+        for start in starts:
+            centres = _scattered(traits / sds, classes, rng)
+            for s, sex in enumerate(SEXES):
+                places = surface.places(f"{sex}_mean", f"{sex}_measured_mean")
+                is_split = not {f"{sex}_mean", f"{sex}_measured_mean"} & surface.positions.keys()
+                start[places] = centres[:, s].ravel("F" if is_split else "C")
+            found.append(surface.maximise(surface.feasible(start)[None]))
+            advance()
+    modes = Modes(*map(np.concatenate, zip(*found, strict=True)))
+    best = modes.best()
+    agreeing = int((modes.values > best.values - SAME_MODE).sum())
+    return best if searched is layout else surface_of(layout).maximise(best.points), agreeing
 
-    if not compiled.cache_info().currsize:
-        with progress_bar("Loading the likelihood (the first use ever compiles it)", show=progress):
-            compiled()
-    return Density(layout, **options)
+
+def trial_starts(surface: Surface) -> np.ndarray:
+    offsets = surface.places("delta")
+    starts = np.tile(surface.start, (1 + len(TRIAL_OFFSETS) * bool(len(offsets)), 1))
+    starts[1:, offsets] += np.array(TRIAL_OFFSETS)[: len(starts) - 1, None]
+    starts[1:, surface.places("alpha")] = WEAK_PREFERENCE
+    return starts
 
 
-def search(layout: Layout, run: Run, prior: bool) -> Search:
-    """Climb from one start where there is one summit, and from several where there may be more."""
-    density = density_of(layout, run.progress, prior=prior)
-    climb = partial(Climber(density).climb, lower=density.lower, upper=density.upper)
-    if layout.model.classes > 1:
-        summits = _class_summits(density, run)
-    elif layout.is_trials and not prior:
-        summits = list(map(climb, _trial_starts(density)))
-    elif prior and len(density.start) > MOST_CLIMBED:
-        start = feasible_start(density, density.start)
-        summits = [Summit(start, density(start[None])[0][0], False)]
-    else:
-        summits = [climb(feasible_start(density, density.start))]
-    best = max(summits, key=lambda summit: summit.height)
-    agreeing = sum(summit.height > best.height - 0.01 for summit in summits)
-    if layout.model.classes > 1:
-        best = climb(best.point)
-    if not np.isfinite(best.height):
+def check_possible(layout: Layout, value: Any) -> None:
+    if not np.isfinite(value).all():
         raise InputError(
             f"These data are impossible under {layout.model!r}. Check the units of what it fixes "
             "and of its priors. A negative alpha must be above −1/(2V), where V is the sum of the "
             "two sexes' variances."
         )
-    return Search(density, best, agreeing)
-
-
-def feasible_start(density: "Density", start: np.ndarray) -> np.ndarray:
-    """A start with its SDs narrowed, if need be, until a negative α is possible."""
-    start = start.copy()
-    for _ in range(20):
-        if np.isfinite(density(start[None])[0][0]):
-            break
-        start[[scalar.role == "sd" for scalar in density.free]] -= 0.3
-    return start
-
-
-def in_class_order(layout: Layout, values: np.ndarray) -> np.ndarray:
-    """The kernel's [draw, value], with the classes sorted along the line that best parts them."""
-    if layout.model.classes == 1:
-        return values
-    slots = layout.slots["mean"].reshape(layout.cells, -1)
-    means = values[:, slots] - values[:, slots].mean(axis=1, keepdims=True)
-    line = np.linalg.eigh(np.einsum("dki,dkj->ij", means, means))[1][:, -1]
-    order = np.argsort(means @ (line if line.sum() > 0 else -line), axis=1)
-    values[:, slots] = np.take_along_axis(values[:, slots], order[..., None], axis=1)
-    for shares in layout.slots["share"]:
-        values[:, shares] = np.take_along_axis(values[:, shares], order, axis=1)
-    return values
-
-
-def _trial_starts(density: "Density") -> list[np.ndarray]:
-    """Where few trials fail, or the best partner is out of range, δ has several summits."""
-    offsets = np.array([scalar.role == "offset" for scalar in density.free])
-    alphas = np.array([scalar.role == "alpha" for scalar in density.free])
-    starts = [
-        density.start + shift * offsets for shift in (0, -1, 1, -5, 5)[: 1 + 4 * offsets.any()]
-    ]
-    return [starts[0], *(np.where(alphas, 0.02, start) for start in starts[1:])]
-
-
-def _class_summits(density: "Density", run: Run) -> list[Summit]:
-    layout, rng = density.layout, run.rng(1)
-    data: Any = layout.data
-    searched = _thinned(density, data, rng)
-    traits = (np.stack([data.female, data.male], axis=1) - layout.centre) / layout.unit
-    traits = traits[rng.permutation(len(traits))[:MOST_SEARCHED]]
-    summits, count = [], STARTS_PER_CLASS * layout.model.classes
-    with progress_bar("Searching for classes", count, run.progress) as advance:
-        for _ in range(count):
-            centres, start = _scattered(traits, layout.model.classes, rng), density.start.copy()
-            for index, scalar in enumerate(density.free):
-                if scalar.role == "mean":
-                    at = density.coordinate(index, centres[scalar.row, scalar.sex, scalar.trait])
-                    start[index] = at if np.isfinite(at) else start[index]
-                elif scalar.name.endswith("_sd") and scalar.given is None:
-                    # The more classes there are, the less of the spread lies within each.
-                    start[index] += 2 * np.log(min(3 / layout.model.classes, 1))
-            start = feasible_start(searched, start)
-            summits.append(Climber(searched).climb(start, density.lower, density.upper))
-            advance()
-    return summits
-
-
-def _thinned(density: "Density", data: MatedPairs, rng: np.random.Generator) -> "Density":
-    """The density of a random part of large data, in the same coordinates."""
-    if sum(data.sizes) <= MOST_SEARCHED:
-        return density
-    most = MOST_SEARCHED // np.count_nonzero(data.sizes)
-    return density.on(data.subset([rng.permutation(size) < most for size in data.sizes]))
 
 
 def _scattered(traits: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

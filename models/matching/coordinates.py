@@ -1,252 +1,171 @@
-"""The coordinates in which a model is searched and sampled."""
+"""The coordinates in which the graph is sampled, and those in which its likelihood is searched.
 
-import math
-from itertools import combinations
-from typing import Any
+Each is written forwards, as a parameter's value at z. The engine finds the Jacobians.
+"""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ...data.errors import InputError
+from ...data.matching.measured import SEXES
+from ..graph import Tensor, near, pt
 from ..priors import Prior
-from . import summaries
-from .kernel import arrays as k
-from .layout import Layout, Scalar
-from .prior_forms import shape_of
-from .specs import is_fixed
+from .builder import Builder, Part
+from .defaults import OFFSET_SD
+from .inputs import ROUGH_GAMMA, ROUGH_SPREAD
+from .populations import population_means, single_variance
 
-# A search that takes an SD this far past the sample's is on its way to infinity.
-WIDEST_SD = 300.0
+Coordinate = Callable[[Tensor], Tensor]
+# A prior narrower than this many of the sample's SDs holds a mean, so that the data do not move it.
+NARROW_PRIOR = 0.1
 
 
-class Coordinates:
-    """How a point gives a layout's free parameters, and their priors, in the kernel's terms.
+def coordinates(g: Builder) -> dict[str, Coordinate]:
+    """By the name of each free variable."""
+    is_search = g.structure.purpose == "likelihood"
+    own, rough, found = _for_search(g) if is_search else _for_sampling(g), _rough(g), {}
+    for name, parts in g.parts.items():
+        for part in parts:
+            is_bounded = part.prior is not None and g.is_transformed(part.variable)
+            if name in own and not is_bounded:
+                found[part.variable.name] = partial(_of_part, own[name], part)
+            elif name in rough:
+                found[part.variable.name] = near(part.variable, part.of(pt.as_tensor(rough[name])))
+    return found
 
-    Args:
-        layout: The model on its data.
-        prior: Without a prior, coordinates have bounds in place of links, so that a maximum can lie
-            on one, and the slope 2αδ stands for δ, so that δ can be infinite.
-        plain: A parameter that must have a coordinate all its own, for its profile.
-        relative: Whether that parameter is α, and its coordinate is αV.
 
-    Attributes:
-        free: The scalar that each coordinate stands for.
-        start: A rough estimate of the coordinates.
-        lower: Their bounds, with `upper`.
+def _of_part(coordinate: Coordinate, part: Part, z: Tensor) -> Tensor:
+    return coordinate(z) if part.trait is None else part.of(coordinate(z[..., None]))
+
+
+def _rough(g: Builder) -> dict[str, Tensor]:
+    """Starts for the variables that keep PyMC's transform."""
+    data, rough = g.data, {"gamma": ROUGH_GAMMA, "alpha_spread": ROUGH_SPREAD}
+    rough |= {"delta_spread": ROUGH_SPREAD * data["u_sd"], "slope": 0.0}
+    for level in ("", "_typical"):
+        rough["alpha" + level] = data["rough_alpha"]
+        rough[g.structure.offset + level] = data["rough_offset"]
+    for sex in SEXES:
+        rough[f"{sex}_mean"] = rough[f"{sex}_measured_mean"] = data[f"{sex}_centre"]
+        rough[f"{sex}_sd"] = data[f"{sex}_sample_sd"]
+        rough[f"{sex}_vine"] = data.get(f"{sex}_rough_vine")
+    return rough
+
+
+def _for_search(g: Builder) -> dict[str, Coordinate]:
+    """Straight lines, so that a maximum can lie on a bound. For its profile, α's is αV."""
+    data = g.data
+    variance = pt.switch(data["is_relative"], g.values["variance"], data["u_sd"] ** 2)
+    found = {
+        "alpha": lambda z: z / variance,
+        "delta": lambda z: data["rough_offset"] + data["u_sd"] * z,
+        "slope": lambda z: z / data["u_sd"],
+        "gamma": lambda z: z,
+    }
+    for sex in SEXES:
+        centre, sd = data[f"{sex}_centre"], data[f"{sex}_sample_sd"]
+        found[f"{sex}_measured_mean"] = partial(_line, centre, sd)
+    return found
+
+
+def _for_sampling(g: Builder) -> dict[str, Coordinate]:
+    data, structure, level = g.data, g.structure, "_typical" * g.structure.is_partial
+    noise = g.total(g.algebra.over_traits(data["pairs"])) ** -0.5 if structure.is_partial else 0
+    found = {
+        "alpha" + level: partial(_alpha, g),
+        structure.offset + level: partial(_offset, g, structure.offset + level),
+        "slope": lambda z: z / data["u_sd"],
+        "alpha_spread": partial(_softplus, noise + ROUGH_SPREAD / 2),
+        "delta_spread": partial(_softplus, (noise + ROUGH_SPREAD / 2) * data["u_sd"]),
+        "delta_score": partial(_score, g),
+    }
+    for s, sex in enumerate(SEXES):
+        found[f"{sex}_mean"] = found[f"{sex}_measured_mean"] = partial(_mean, g, s)
+        if f"{sex}_sd_spread" in g.values:
+            found[f"{sex}_sd_spread"] = partial(_softplus, ROUGH_SPREAD / 4)
+            found[f"{sex}_sd"] = partial(_group_sd, g, sex)
+    return found
+
+
+def _line(shift: Tensor, scale: Tensor, z: Tensor) -> Tensor:
+    return shift + scale * z
+
+
+def _softplus(scale: Tensor, z: Tensor) -> Tensor:
+    """Logarithmic near 0, and straight where the likelihood would make a logarithm steep."""
+    return scale * pt.softplus(z)
+
+
+def _alpha(g: Builder, z: Tensor) -> Tensor:
+    size = _softplus(g.data["alpha_scale"], z)
+    return pt.switch(g.data["is_negative"], -size / (1 + 2 * size * g.values["variance"]), size)
+
+
+def _evidence(g: Builder, alpha: Tensor, spread: Tensor = 0.0) -> tuple[Tensor, Tensor]:
+    """What each group says of δ, given α: its precision, and that times its estimate.
+
+    The slope of log f at the pairs' mean u is 2α(δ − u), and singles tell that slope.
     """
-
-    def __init__(
-        self,
-        layout: Layout,
-        prior: bool = True,
-        plain: Scalar | None = None,
-        relative: bool = False,
-    ) -> None:
-        self.layout, self.has_prior, self._plain, self._relative = layout, prior, plain, relative
-        self._slots = np.zeros((layout.size, 2))
-        self._slots[:, 0] = -1
-        self._rules = np.zeros((layout.units + 1, layout.traits, k.RULE_COLUMNS))
-        self._narrowing = summaries.narrowing(layout)
-        self._pull = summaries.pull(layout, self._narrowing)
-        self._guide = (
-            summaries.guide(layout) if prior else np.zeros((layout.cells, layout.traits, 4))
-        )
-        self._links: list[tuple[float, ...]] = []
-        self._priors: list[tuple[float, ...]] = []
-        self._tables: dict[Any, np.ndarray] = {}
-        self.free: list[Scalar] = []
-        if layout.is_trials:  # The default priors are relative to the individuals tested.
-            self._slots[layout.slots["mean"], 1], self._slots[layout.slots["sd"], 1] = (
-                layout.mean,
-                layout.sd,
-            )
-        for scalar in layout.scalars:
-            self._add(scalar)
-        links = np.array(self._links).reshape(-1, 6)
-        self.start, self.lower, self.upper = links[:, 3:].T.copy()
-        self.links = links[:, :3]
-
-    def coordinate(self, index: int, value: float) -> float:
-        """The coordinate at which a link gives a value in standard units."""
-        link, shift, scale = self.links[index]
-        return _unlink(link, shift, scale, value)
-
-    def is_slope(self, scalar: Scalar) -> bool:
-        """Whether the kernel holds an offset as the slope 2αδ."""
-        return (
-            scalar.role == "offset"
-            and self._rules[scalar.row, scalar.trait, k.OFFSET_FORM] == k.SLOPE
-        )
-
-    def _add(self, scalar: Scalar) -> None:
-        layout, role, given = self.layout, scalar.role, scalar.given
-        if scalar.name == "slope":
-            self._rules[scalar.row, scalar.trait, k.OFFSET_FORM] = k.SLOPE
-        if role in ("alpha", "offset") and not layout.is_leading(scalar):
-            if not is_fixed(given):
-                self._link(scalar, k.IDENTITY, 0.0, 1.0, 0.0)
-        elif is_fixed(given):
-            self._fix(scalar, (given - scalar.shift) / scalar.scale)
-        elif role == "correlation":
-            self._link(scalar, k.IDENTITY, 0.0, 1.0, self._rough_correlation(scalar))
-        elif role == "share":
-            if scalar.row:
-                self._link(scalar, k.IDENTITY, 0.0, 1.0, 0.0)
-        elif self.has_prior:
-            self._add_with_prior(scalar, *self._rough(scalar))
-        else:
-            self._add_with_bounds(scalar, *self._rough(scalar))
-
-    def _add_with_bounds(self, scalar: Scalar, start: float, step: float) -> None:
-        role, rule = scalar.role, self._rules[min(scalar.row, self.layout.units), scalar.trait]
-        low, high = -math.inf, math.inf
-        if role == "sd":
-            return self._link(scalar, k.EXP, 0.0, step, start, -12.0, math.log(WIDEST_SD))
-        if role == "alpha":
-            is_negative = getattr(self.layout.model, "disassortative", False)
-            start, low, high = (-0.02 * step, low, 0.0) if is_negative else (start, 0.0, high)
-            if scalar is self._plain and self._relative:
-                rule[k.ALPHA_FORM] = k.RELATIVE
-        elif role == "gamma":
-            low, high = 1e-9, 1.0
-        elif role == "mean" and scalar is self._plain:
-            self._pull[scalar.row, scalar.sex, scalar.trait] = 0.0
-        elif role == "offset" and self.layout.is_blind(scalar):
-            return self._fix(scalar, start)  # Every value fits equally well.
-        elif role == "offset" and scalar is not self._plain and not self.layout.is_trials:
-            rule[k.OFFSET_FORM], start, step = (
-                k.SLOPE,
-                0.0,
-                step if scalar.name == "slope" else 1 / step,
-            )
-        self._link(scalar, k.IDENTITY, 0.0, step, start, low, high)
-
-    def _add_with_prior(self, scalar: Scalar, start: float, step: float) -> None:
-        layout, role, prior = self.layout, scalar.role, scalar.given
-        rule = self._rules[min(scalar.row, layout.units), scalar.trait]
-        low, high = (
-            (-math.inf if role in ("mean", "offset") else 0.0),
-            (1.0 if role == "gamma" else math.inf),
-        )
-        centre, precision = start, 0.0
-        if prior is None and role in ("alpha", "offset"):
-            rule[k.ALPHA_DEFAULT if role == "alpha" else k.OFFSET_DEFAULT] = True
-        else:
-            least, most, centre, spread = self._add_prior(
-                scalar, prior or layout.default_prior(scalar)
-            )
-            low, high, precision = max(low, least), min(high, most), spread**-2
-            if not low < high:
-                raise InputError(
-                    f"{prior!r} gives no weight to any value that {scalar.name} can take."
-                )
-            margin = min(spread, step, high - low) / 10
-            start = min(
-                max(start, low + margin, centre - 20 * spread),
-                high - margin,
-                max(centre, low) + 20 * spread,
-            )
-        if (
-            role == "mean"
-            and prior is not None
-            and (math.isfinite(low) or math.isfinite(high) or precision * step**2 > 100)
-        ):
-            self._pull[scalar.row, scalar.sex, scalar.trait] = (
-                0.0  # The prior holds it, not the data.
-            )
-        if role == "alpha" and getattr(layout.model, "disassortative", False):
-            rule[k.ALPHA_FORM], start = k.NEGATIVE, 0.05 * step
-        if math.isfinite(high - low):
-            self._link(scalar, k.LOGISTIC, low, high - low, start)
-        elif role in ("alpha", "spread"):
-            # Logarithmic near 0, and linear where the likelihood would make a logarithm steep.
-            noise = 1 / math.sqrt(layout.judged.count[layout.groups_of(scalar.row)].sum())
-            self._link(scalar, k.SOFTPLUS, low, step * noise + start / 2, start)
-        elif math.isfinite(low) or math.isfinite(high):
-            self._link(
-                scalar, k.EXP, *((low, step) if math.isfinite(low) else (high, -step)), start
-            )
-        elif role == "offset" and scalar.name != "slope":
-            rule[[k.OFFSET_FORM, k.PRIOR_CENTRE, k.PRIOR_PRECISION]] = (
-                k.STANDARDISED,
-                centre,
-                precision,
-            )
-            rule[k.PULL] = self._pull[layout.groups_of(scalar.row), :, scalar.trait].mean()
-            self._link(scalar, k.IDENTITY, 0.0, 1.0, 0.0)
-        else:
-            self._link(scalar, k.IDENTITY, 0.0, step, start)
-
-    def _add_prior(self, scalar: Scalar, prior: Prior) -> tuple[float, ...]:
-        """Record a prior, and return its bounds, centre and spread in standard units."""
-        shape, shift, scale = shape_of(prior, scalar.shift != 0), scalar.shift, scalar.scale
-        slot, mu, sigma = (
-            scalar.slots[0],
-            prior.parameters.get("mu", 0),
-            prior.parameters.get("sigma", 1),
-        )
-        if shape.nodes is not None:
-            key = prior, shift, scale
-            self._tables.setdefault(key, (shape.nodes - [shift, 0, 0, 0, 0]) / [scale, 1, 1, 1, 1])
-            end = np.cumsum(list(map(len, self._tables.values())))[list(self._tables).index(key)]
-            self._priors.append((slot, k.TABULATED, end - len(shape.nodes), end))
-        elif prior.name == "LogNormal":
-            self._priors.append((slot, k.LOG_NORMAL, mu - math.log(scale), sigma))
-        elif prior.name != "Uniform":
-            self._priors.append((slot, k.NORMAL, (mu - shift) / scale, sigma / scale))
-        return *((value - shift) / scale for value in shape[:3]), shape.spread / scale
-
-    def _rough(self, scalar: Scalar) -> tuple[float, float]:
-        """A rough estimate, and a natural size for a change in it."""
-        layout, role, trait = self.layout, scalar.role, scalar.trait
-        if role in ("mean", "sd"):
-            at = min(scalar.row, len(layout.sd) - 1), scalar.sex, trait
-            return float((layout.sd if role == "sd" else layout.mean)[at]), float(layout.sd[at])
-        if role in ("gamma", "spread"):
-            return 0.4, 1.0
-        groups, u = layout.groups_of(scalar.row), layout.judged
-        variances, counts = layout.variance[groups, trait], u.count[groups]
-        variance, count = float(variances.sum()) / len(variances), float(counts.sum())
-        if role == "alpha":
-            narrowing = float(counts @ self._narrowing[groups, trait]) / count
-            return (narrowing - 1) / (2 * variance), 1 / variance
-        if scalar.name == "slope":
-            return 0.0, variance**-0.5
-        return float(counts @ u.mean[groups, trait]) / count, variance**0.5
-
-    def _rough_correlation(self, scalar: Scalar) -> float:
-        layout = self.layout
-        factor = np.linalg.cholesky(layout.sample.sexes[scalar.sex].scatter[scalar.row])
-        couples = list(combinations(range(layout.traits), 2))
-        i, j = couples[layout.variables[scalar.name].index(scalar) % len(couples)]
-        return factor[j, i] / factor[j, j]
-
-    def _fix(self, scalar: Scalar, value: float) -> None:
-        self._slots[scalar.slots, 1] = value
-        if scalar.role == "mean":
-            self._pull[scalar.row, scalar.sex, scalar.trait] = 0.0
-
-    def _link(
-        self,
-        scalar: Scalar,
-        link: int,
-        shift: float,
-        scale: float,
-        start: float,
-        lower: float = -math.inf,
-        upper: float = math.inf,
-    ) -> None:
-        for slot in scalar.slots:
-            self._slots[slot, 0] = len(self.free)
-        self.free.append(scalar)
-        self._links.append((link, shift, scale, _unlink(link, shift, scale, start), lower, upper))
+    data, information = g.data, g.data["slope_information"]
+    gain = 2 * alpha * information
+    gain /= 1 + 4 * alpha**2 * information * (data["u_mean_variance"] + spread**2)
+    return 2 * alpha * gain, gain * (2 * alpha * data["u_mean"] + data["slope_estimate"])
 
 
-def _unlink(link: float, shift: float, scale: float, value: float) -> float:
-    y = (value - shift) / scale
-    if link == k.IDENTITY:
-        return y
-    if y <= 0 or (y >= 1 and link == k.LOGISTIC):
-        return math.copysign(math.inf, y - 0.5)
-    if link == k.SOFTPLUS:
-        return y + math.log(-math.expm1(-y))
-    return math.log(y if link == k.EXP else y / (1 - y))
+def _offset(g: Builder, name: str, z: Tensor) -> Tensor:
+    """z is δ's standard score given α, or the funnel at small α would trap a sampler."""
+    alpha, variance = g.values["leading"][0], g.values["variance"]
+    spread = g.values.get("delta_spread", 0.0)
+    single = g.average(single_variance(g, g.values["sds"], "paired"))
+    default = OFFSET_SD**2 * variance * ((1 + 2 * alpha * single) / (1 + 2 * alpha * variance)) ** 2
+    is_own, centre, sd = _own_prior(g, name)
+    centre = pt.switch(is_own, centre, g.average(g.data["origin"]))
+    prior = 1 / pt.switch(is_own, sd**2, default + spread**2)
+    precision, weighted = map(g.total, _evidence(g, g.per_cell(alpha), spread))
+    return _standardised(prior + precision, prior * centre + weighted, z)
+
+
+def _score(g: Builder, z: Tensor) -> Tensor:
+    """The same for each group's own δ."""
+    precision, weighted = _evidence(g, g.values["alpha"])
+    spread, typical = g.values["delta_spread"], g.values["delta_typical"]
+    return _standardised(1 + spread**2 * precision, spread * (weighted - precision * typical), z)
+
+
+def _group_sd(g: Builder, sex: str, z: Tensor) -> Tensor:
+    """The same for each group's log SD, on which an individual gives one or two units."""
+    spread, precision = g.values[f"{sex}_sd_spread"], g.algebra.over_traits(g.data[f"{sex}_count"])
+    gap = pt.log(g.data[f"{sex}_sample_sd"] / g.data[f"{sex}_pooled_sd"])
+    score = _standardised(1 + spread**2 * precision, spread * precision * gap, z)
+    return g.values[f"{sex}_sd_typical"] * pt.exp(spread * score)
+
+
+def _standardised(precision: Tensor, weighted: Tensor, z: Tensor) -> Tensor:
+    return weighted / precision + z / pt.sqrt(precision)
+
+
+def _mean(g: Builder, s: int, z: Tensor) -> Tensor:
+    """A population's mean with the user's prior follows α and δ, as the data would have it."""
+    centres, sd = [g.data[f"{sex}_centre"] for sex in SEXES], g.data[f"{SEXES[s]}_sample_sd"]
+    is_own, _, width = _own_prior(g, f"{SEXES[s]}_mean")
+    if not is_own.any():
+        return centres[s] + sd * z
+    values = g.values
+    guess = population_means(
+        g, centres, values["sds"], values["covariances"], *values["rule"], "paired"
+    )[s]
+    follows = is_own * width**2 / (width**2 + (NARROW_PRIOR * sd) ** 2)
+    return centres[s] + follows * (guess - centres[s]) + sd * z
+
+
+def _own_prior(g: Builder, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each trait: whether the user gave a prior, and roughly its centre and its SD."""
+    table = []
+    for given in g.structure.given_for(name):
+        is_prior = isinstance(given, Prior)
+        draws = given.draw(400, np.random.default_rng(0)) if is_prior else [0, 1]
+        low, centre, high = np.quantile(draws, [0.16, 0.5, 0.84])
+        table.append((is_prior, centre, (high - low) / 2))
+    is_own, centre, sd = np.squeeze(np.transpose(table))
+    return np.asarray(is_own), np.asarray(centre), np.asarray(sd)

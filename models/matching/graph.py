@@ -1,155 +1,185 @@
-"""The posterior as a PyMC model."""
+"""The matching model, stated once. Its variables have the names and units of `summary()`."""
 
-from itertools import combinations
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor
+from pymc.distributions.transforms import Interval, log
 
 from ...data.matching.measured import SEXES
-from .density import bare_likelihood
-from .kernel.arrays import CONCENTRATION, OFFSET_SD
-from .layout import Layout, Scalar
-from .likelihood_op import LogLikelihood
-from .prior_forms import shape_of
-from .specs import is_fixed
+from ..graph import Graph, Tensor, pt
+from ..priors import POSITIVE, UNIT
+from . import observed
+from .builder import Builder
+from .coordinates import coordinates
+from .defaults import (
+    ALPHA_SPREAD,
+    CLASS_MEAN_SD,
+    CONCENTRATION,
+    LOG_SD_SD,
+    MEAN_SD,
+    OFFSET_SD,
+    SD_SPREAD,
+)
+from .layout import Layout
+from .likelihood import coefficients
+from .populations import population_means, single_variance
+from .structure import Structure
 
-pt: Any = pytensor.tensor  # Its functions have no usable annotations.
 
-
-def graph(layout: Layout) -> pm.Model:
-    """Its variables have the names and units of `summary()`."""
-    coords = {
-        dim: labels for name in layout.variables for dim, labels in layout.coords(name).items()
-    }
-    centre, unit = layout.centre, layout.unit
-    with pm.Model(coords=coords) as model:
-        if layout.is_trials:  # The default priors are relative to the individuals tested.
-            mean, sd = pt.as_tensor(centre + layout.mean * unit), pt.as_tensor(layout.sd * unit)
-            blocks = {"gamma": _plain(layout, "gamma")[:, 0]}
+def graph(structure: Structure, data: Mapping[str, Any], layout: Layout | None = None) -> Graph:
+    """The model on its `inputs`. With a layout it observes each row; otherwise, their sums."""
+    g = Builder(structure, data)
+    with pm.Model(coords=None if layout is None else observed.coords(layout)) as model:
+        if structure.is_trials:  # The default priors are relative to the individuals tested.
+            measured = [g.data[f"{sex}_centre"] for sex in SEXES]
+            sds = [g.data[f"{sex}_sample_sd"] for sex in SEXES]
         else:
-            mean, sd = (
-                pt.stack([_plain(layout, f"{sex}_{role}") for sex in SEXES], axis=1)
-                for role in ("mean", "sd")
-            )
-            blocks = {"correlation": pt.stack([_correlation(layout, sex) for sex in SEXES], axis=1)}
-        if layout.model.classes > 1:
-            concentration = np.full(layout.model.classes, CONCENTRATION)
-            names = [name for name in ("pair_share", "single_share") if name in layout.variables]
-            blocks["share"] = pt.log(
-                pt.stack([pm.Dirichlet(n, concentration, dims="latent_class") for n in names])
-            )
-        alpha, offset = _preference(layout, mean, sd)
-        offset = (
-            offset * unit if layout.model.offset == "slope" else (offset - layout.origin) / unit
-        )
-        rules = pt.stack([alpha * unit**2, offset], axis=-1)
-        blocks["preference"] = pt.concatenate([rules, np.zeros((2, layout.traits, 2))])
-        blocks |= {"mean": (mean - centre) / unit, "sd": sd / unit}
-        point = pt.concatenate(
-            [
-                pt.broadcast_to(blocks.get(k, 0.0), slots.shape).ravel()
-                for k, slots in layout.slots.items()
-            ]
-        )
-        outputs: Any = LogLikelihood()(point, bare_likelihood(layout))
-        pm.Potential("likelihood", outputs[0] - layout.change_of_units)
-    return model
-
-
-def _plain(layout: Layout, name: str) -> Any:
-    """A variable whose default prior depends on no other."""
-
-    def default(label: str, scalars: list[Scalar], **options: Any) -> Any:
-        priors = list(map(layout.default_prior, scalars))
-        shape = options["shape"]
-        given = {
-            key: np.reshape([p.parameters[key] for p in priors], shape)
-            for key in priors[0].parameters
-        }
-        return getattr(pm, priors[0].name)(label, **given, **options)
-
-    return _variable(layout, name, default)
-
-
-def _variable(layout: Layout, name: str, default: Any) -> Any:
-    """A [row, trait] variable. It is made trait by trait if the model treats them differently."""
-    scalars, coords = layout.variables[name], layout.coords(name)
-    traits = len(coords.get("trait", [0]))
-
-    def make(label: str, part: list[Scalar], dims: list[str]) -> Any:
-        given, role = part[0].given, part[0].role
-        options: dict[str, Any] = {
-            "dims": dims or None,
-            "shape": tuple(len(coords[dim]) for dim in dims),
-        }
-        if is_fixed(given):
-            return pt.full(options["shape"], float(given), dtype="float64")
-        if given is None:
-            return default(label, part, **options)
-        low, high = (-np.inf if role in ("mean", "offset") else 0), (1 if role == "gamma" else None)
-        shape = shape_of(given)
-        if shape.low < low or shape.high > (high or np.inf):
-            return pm.Truncated(label, given.distribution(), lower=low, upper=high, **options)
-        return given.variable(label, **options)
-
-    if all(scalar.given == scalars[0].given for scalar in scalars):
-        return make(name, scalars, list(coords)).reshape((len(scalars) // traits, traits))
-    parts = [make(f"{name}_{t + 1}", scalars[t::traits], list(coords)[:-1]) for t in range(traits)]
-    stacked = pt.stack(parts, axis=-1)
-    pm.Deterministic(name, stacked, dims=list(coords))
-    return stacked.reshape((-1, traits))
-
-
-def _preference(layout: Layout, mean: Any, sd: Any) -> tuple[Any, Any]:
-    """The [unit, trait] α and offset."""
-    (a, b), model = layout.weights, layout.model
-    centre, variance = a * mean[:, 0] + b * mean[:, 1], (a * sd[:, 0]) ** 2 + (b * sd[:, 1]) ** 2
-    if model.pooling != "separate":
-        centre, variance = centre.mean(axis=0, keepdims=True), variance.mean(axis=0, keepdims=True)
-
-    def default(label: str, scalars: list[Scalar], **options: Any) -> Any:
-        at = [s.row % layout.units for s in scalars], [s.trait for s in scalars]
-        mu, v = centre[at].reshape(options["shape"]), variance[at].reshape(options["shape"])
-        if scalars[0].name == "slope":
-            return pm.Normal(label, 0, v**-0.5, **options)
-        if scalars[0].role == "offset":
-            return pm.Normal(label, mu, OFFSET_SD * pt.sqrt(v), **options)
-        share: Any = pm.Uniform(f"{label}_quantile", 0, 1, **options)
-        strength = -share / 2 if getattr(model, "disassortative", False) else share / (1 - share)
-        return pm.Deterministic(label, strength / v, dims=options["dims"])
-
-    found = []
-    for name in ("alpha", model.offset):
-        if name not in layout.variables:
-            found.append(pt.zeros((layout.units, layout.traits)))
-        elif layout.is_partial:
-            typical, dims = _variable(layout, f"{name}_typical", default), layout.coords(name)
-            score: Any = pm.Normal(f"{name}_score", dims=list(dims))
-            change = _plain(layout, f"{name}_spread") * score.reshape((layout.units, layout.traits))
-            found.append(typical * pt.exp(change) if name == "alpha" else typical + change)
-            pm.Deterministic(name, found[-1].reshape(score.shape), dims=list(dims))
+            measured, sds = [_measured(g, sex) for sex in SEXES], [_sd(g, sex) for sex in SEXES]
+        alpha, offset, slope = _preference(g, measured, sds)
+        if structure.is_trials:
+            gamma = g.free("gamma", g.data["pairs"], g.groups, pm.Uniform, 0.0, 1.0, support=UNIT)
+            observed.trials(g, alpha, offset, gamma, layout)
         else:
-            found.append(_variable(layout, name, default))
-    return found[0], found[1]
+            covariances = [_covariance(g, sex, sd) for sex, sd in zip(SEXES, sds, strict=True)]
+            means = population_means(g, measured, sds, covariances, alpha, offset, slope, "pull")
+            for sex, mean in zip(SEXES, means, strict=True):
+                if f"{sex}_mean" not in g.values:
+                    g.derived(f"{sex}_mean", mean, (*g.cells, *g.traits))
+            weights = [g.data[f"{sex}_weight"] for sex in SEXES]
+            centred = [g.values[f"{sex}_mean"] - g.data[f"{sex}_centre"] for sex in SEXES]
+            linear = slope + 2 * alpha * (offset - g.data["origin"])
+            terms = coefficients(g.algebra, weights, centred, covariances, alpha, linear)
+            observed.pairs(g, terms, _shares(g, layout), layout)
+            g.values |= {"covariances": covariances}
+        g.values |= {"rule": (alpha, offset, slope), "measured": measured, "sds": sds}
+        return Graph(model, {} if layout else coordinates(g))
 
 
-def _correlation(layout: Layout, sex: str) -> Any:
-    """The unscaled [group, trait, trait] Cholesky factors of uniformly distributed correlations."""
-    traits, groups, name = layout.traits, layout.data.n_groups, f"{sex}_correlation"
-    if traits == 1:
-        return np.ones((groups, 1, 1))
-    factor = pt.tile(pt.eye(traits), (groups, 1, 1))
-    for row in range(1, traits):
-        nu = traits + 1 - row
-        free = pm.MvStudentT(
-            f"{name}_row_{row}", nu, mu=np.zeros((groups, row)), scale=np.eye(row) / nu
+def _measured(g: Builder, sex: str) -> Tensor:
+    """The expected mean of those measured, or the population's own if the user gave that.
+
+    Pairs show a population's mean only after preference has pulled the sexes together, so a wide
+    prior on it would favour a strong preference once for every group.
+    """
+    name, centre, has_classes = f"{sex}_mean", g.data[f"{sex}_centre"], g.structure.has_classes
+    return g.free(
+        g.structure.mean_name(sex),
+        g.data["class_zeros"] if has_classes else centre,
+        (*g.cells, *g.traits),
+        pm.Normal,
+        centre,
+        g.data[f"{sex}_sample_sd"] * (CLASS_MEAN_SD if has_classes else MEAN_SD),
+        given_as=name,
+    )
+
+
+def _sd(g: Builder, sex: str) -> Tensor:
+    """Groups' log SDs come from one distribution, since a small group says little of its own."""
+    name, like = f"{sex}_sd", g.data[f"{sex}_sample_sd"]
+    typical, spread = like, LOG_SD_SD
+    if g.structure.pools_sds(sex):
+        pooled = g.data[f"{sex}_pooled_sd"]
+        typical = g.free(f"{name}_typical", pooled, g.traits, pm.LogNormal, pt.log(pooled), spread)
+        spread = g.free(f"{name}_spread", pooled, g.traits, pm.HalfNormal, SD_SPREAD)
+    dims = *g.groups, *g.traits
+    return g.free(name, like, dims, pm.LogNormal, pt.log(typical), spread, support=POSITIVE)
+
+
+def _covariance(g: Builder, sex: str, sd: Tensor) -> Tensor:
+    """Correlations are built from a vine of partial ones (Lewandowski, Kurowicka and Joe 2009)."""
+    if not g.traits:
+        return sd**2
+    traits, dims = g.structure.traits, (*g.groups, "traits")
+    first, second = np.triu_indices(traits, 1)
+    shape = (traits - first) / 2  # These make all correlation matrices equally likely.
+    vine = g.free(f"{sex}_vine", g.data[f"{sex}_rough_vine"], dims, pm.Beta, shape, shape)
+    partial = pt.zeros((*tuple(sd.shape), traits))[..., second, first].inc(2 * vine - 1)
+    log_left = pt.log1p(-(partial**2))
+    factor = (partial + np.eye(traits)) * pt.exp((log_left.cumsum(axis=-1) - log_left) / 2)
+    correlation = g.algebra.multiply(factor, factor.mT)
+    g.derived(f"{sex}_correlation", correlation[..., first, second], dims)
+    return correlation * g.algebra.outer(sd, sd)
+
+
+def _preference(g: Builder, measured: list[Tensor], sds: list[Tensor]) -> list[Tensor]:
+    """Each cell's α, offset and slope. Their default priors are free of the trait's units."""
+    structure, like, dims = g.structure, g.data["rough_alpha"], (*g.units, *g.traits)
+    level, zero = "_typical" * structure.is_partial, pt.zeros_like(like)
+    variance = g.average(g.judged(sds[0] ** 2, sds[1] ** 2, 2))
+
+    def has(name: str) -> bool:
+        """A compiled graph has every rule's parameters, and holds those of the others at 0."""
+        return structure.purpose != "build" or name in dict(structure.given)
+
+    alpha = offset = slope = zero
+    if has("alpha"):
+        arguments = variance, g.data["is_negative"]
+        alpha = g.free("alpha" + level, like, dims, _alpha, *arguments, support=POSITIVE)
+    if has(structure.offset):
+        # δ is normal about the populations' mean u. Preference draws the measured mean towards δ.
+        drawn = (1 + 2 * alpha * g.average(single_variance(g, sds, "pull"))) / (
+            1 + 2 * alpha * variance
         )
-        factor = pt.set_subtensor(factor[:, row, :row], free)
-    scaled = factor / pt.sqrt((factor**2).sum(axis=-1, keepdims=True))
-    matrix, coords = (scaled[:, None] * scaled[:, :, None]).sum(axis=-1), layout.coords(name)
-    first, second = map(list, zip(*combinations(range(traits), 2), strict=True))
-    shape = tuple(map(len, coords.values()))
-    pm.Deterministic(name, matrix[:, first, second].reshape(shape), dims=list(coords))
-    return factor
+        centre, sd = g.average(g.judged(*measured)), OFFSET_SD * pt.sqrt(variance) * drawn
+        offset = g.free(structure.offset + level, like, dims, pm.Normal, centre, sd)
+    if has("slope") and not (structure.is_trials or structure.is_partial):
+        slope = g.free("slope", like, dims, pm.Normal, 0.0, variance**-0.5)
+    g.values |= {"variance": variance, "leading": (alpha, offset)}
+    if structure.is_partial:
+        dims = *g.groups, *g.traits
+        alpha = g.derived("alpha", alpha * pt.exp(_deviation(g, "alpha", ALPHA_SPREAD)), dims)
+        if has("delta"):
+            offset = g.derived("delta", offset + _deviation(g, "delta", g.data["u_sd"]), dims)
+        variance = g.judged(sds[0] ** 2, sds[1] ** 2, 2)
+    is_free = any(g.parts.get("alpha" + level, ()))
+    if is_free and not structure.is_trials:
+        g.derived("strength", alpha * variance, dims)
+    return [g.per_cell(value) for value in (alpha, offset, slope)]
+
+
+def _deviation(g: Builder, name: str, scale: Tensor) -> Tensor:
+    """How far each group lies from the typical value."""
+    like = g.data["rough_alpha"]
+    spread = g.free(f"{name}_spread", like, g.traits, pm.HalfNormal, scale, support=POSITIVE)
+    return spread * g.free(f"{name}_score", g.data["origin"], (*g.groups, *g.traits), pm.Normal)
+
+
+def _alpha(name: str, variance: Tensor, is_negative: Tensor, **options: Any) -> Tensor:
+    """αV/(1 + αV) is uniform on 0 to 1; or −2αV is, if mating is disassortative."""
+
+    def draw(variance: Tensor, is_negative: Tensor, size: Any) -> Tensor:
+        share: Any = pm.Uniform.dist(size=size)
+        return pt.switch(is_negative, -share / 2, share / (1 - share)) / variance
+
+    def logp(alpha: Tensor, variance: Tensor, is_negative: Tensor) -> Tensor:
+        return pt.log(variance * (1 + is_negative)) - 2 * pt.log1p(pt.maximum(alpha, 0) * variance)
+
+    def start(alpha: Tensor, size: Any, variance: Tensor, is_negative: Tensor) -> Tensor:
+        return pt.full_like(alpha, pt.switch(is_negative, -0.05, 0.5) / variance)
+
+    below_zero = Interval(bounds_fn=lambda *inputs: (-0.5 / inputs[1], 0.0))
+    return pm.CustomDist(
+        name,
+        variance,
+        is_negative,
+        dist=draw,
+        logp=logp,
+        support_point=start,
+        default_transform=below_zero if getattr(is_negative, "data", 0) else log,
+        **options,
+    )
+
+
+def _shares(g: Builder, layout: Layout | None) -> list[Tensor]:
+    """The classes' shares of pairs and of singles. Gamma weights make them Dirichlet."""
+    if not g.structure.has_classes:
+        return []
+    shares = []
+    for kind in ("pair", "single"):
+        if layout is None or f"{kind}_share" in layout.variables:
+            like = g.data["class_ones"]
+            weight = g.free(f"{kind}_weight", like, g.cells, pm.Gamma, CONCENTRATION, 1.0)
+            shares.append(g.derived(f"{kind}_share", weight / weight.sum(), g.cells))
+    return [shares[0], shares[-1]]

@@ -1,120 +1,135 @@
-"""A model's parameters: their names, their units, and their places among the kernel's values."""
+"""A model's parameters on its data: their names, roles, supports and dimensions."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
-from typing import Any
+from itertools import combinations, product
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...data.matching import MatingTrials
 from ...data.matching.measured import SEXES
-from ..priors import Prior
-from .prepare import Data, judged, prepare
+from ..priors import POSITIVE, REAL, UNIT, Support
+from .prepare import Data, prepare
 from .specs import Directional, Preference, is_fixed
 
+Role = Literal[
+    "alpha", "offset", "slope", "spread", "strength", "mean", "sd", "correlation", "share", "gamma"
+]
+# Where a prior is cut, and a profile ends. A disassortative α is the negative of its range here.
+SUPPORTS: dict[Role, Support] = {
+    "alpha": POSITIVE,
+    "offset": REAL,
+    "slope": REAL,
+    "spread": POSITIVE,
+    "strength": POSITIVE,
+    "mean": REAL,
+    "sd": POSITIVE,
+    "correlation": (-1.0, 1.0),
+    "share": UNIT,
+    "gamma": UNIT,
+}
 
-@dataclass(eq=False, slots=True)
-class Scalar:
-    """One parameter. In the user's units, it is `shift + scale * value`.
+
+class Scalar(NamedTuple):
+    """One entry of a variable. Its `row` is its group or class, and `given` what the model says."""
+
+    label: str
+    variable: "Variable"
+    row: int
+    trait: int
+    given: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A parameter.
 
     Attributes:
-        name: Its variable, such as "alpha".
-        at: Its label in each of that variable's dimensions.
-        slots: Where the kernel holds it. Latent classes that share it have a slot each.
-        given: The number or prior that the model gives it, if any.
-        row: Its cell, or its row of the preferences.
-        trait: Its trait.
-        role: What it is, whatever the sex or the level: "mean", "alpha", "offset", "spread"...
+        name: Such as "alpha".
+        role: What it is, whatever the sex or the rule.
+        rows: The labels of its groups or classes, by the dimension's name; empty if it has none.
+        columns: The same for its traits.
+        given: For each column, the number or prior that the model gives, or None.
+        sex: 0 for females and 1 for males, if it is one sex's.
+        parent: The role of the variable whose spread or typical value it is.
     """
 
     name: str
-    at: dict[str, Any]
-    slots: Sequence[int]
-    given: Any = None
-    row: int = 0
-    trait: int = 0
-    shift: float = 0.0
-    scale: float = 1.0
-    label: str = field(init=False)
-    role: str = field(init=False)
-    sex: int = field(init=False)
+    role: Role
+    rows: dict[str, list[Any]]
+    columns: dict[str, list[Any]]
+    given: tuple[Any, ...] = (None,)
+    sex: int | None = None
+    parent: Role | None = None
 
-    def __post_init__(self) -> None:
-        name, word = self.name, self.name.removesuffix("_typical").rpartition("_")[2]
-        self.label = f"{name}[{', '.join(map(str, self.at.values()))}]" if self.at else name
-        self.role = "offset" if word in ("delta", "optimum", "slope") else word
-        self.sex = int(name.startswith("male"))
+    @property
+    def coords(self) -> dict[str, list[Any]]:
+        return self.rows | self.columns
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.coords.values()))
+
+    @property
+    def is_fixed(self) -> bool:
+        return all(map(is_fixed, self.given))
+
+    @cached_property
+    def scalars(self) -> list[Scalar]:
+        """Its entries, with the trait changing fastest."""
+        rows, columns = (list(product(*axis.values())) for axis in (self.rows, self.columns))
+        return [
+            Scalar(self._label(row + column), self, r, t, self.given[t % len(self.given)])
+            for (r, row), (t, column) in product(enumerate(rows), enumerate(columns))
+        ]
+
+    def _label(self, at: tuple[Any, ...]) -> str:
+        return f"{self.name}[{', '.join(map(str, at))}]" if at else self.name
 
 
 class Layout:
-    """A model on its data. The kernel works in standard units: (trait − centre) / unit.
-
-    They come from the data, unless they are to be `like` another layout's.
+    """A model on its data. A cell is a group or a latent class, and a unit has one preference.
 
     Attributes:
-        cells: The number of groups or latent classes.
-        units: The number of distinct preferences.
-        mean: The [group, sex, trait] means of the individuals measured, in standard units.
-        sd: Their SDs.
-        variance: The [group, trait] variance of u, were they paired at random.
-        judged: The moments of u in pairs, in standard units.
-        slots: For each block of the kernel's values, an array of their positions.
+        variables: Every parameter by name, fixed or not.
+        shown: Those that are not wholly fixed, as a summary lists them.
     """
 
-    def __init__(self, model: Preference, data: Data, like: "Layout | None" = None) -> None:
+    def __init__(self, model: Preference, data: Data) -> None:
         prepare(model, data)
-        self.model, self.data, self.sample = model, data, data.sample
+        self.model, self.data = model, data
         self.is_trials, self.is_partial = isinstance(data, MatingTrials), model.pooling == "partial"
-        self.traits, self.cells = len(data.traits), max(data.n_groups, model.classes)
+        self.traits = len(data.traits)
         self.units = 1 if model.pooling == "shared" else data.n_groups
-        self.weights = np.array(model.weights)
-        sexes, groups = self.sample.sexes, data.n_groups
-        mean = np.array([sex.mean for sex in sexes]).swapaxes(0, 1)
-        variance = np.array([sex.squares / sex.count[:, None] for sex in sexes]).swapaxes(0, 1)
-        self.centre, self.unit = (
-            mean.sum(0) / groups,
-            np.sqrt(self.weights**2 @ variance.sum(0) / groups),
-        )
-        if like is not None:
-            self.centre, self.unit = like.centre, like.unit
-        self.mean, self.sd = (mean - self.centre) / self.unit, np.sqrt(variance) / self.unit
-        self.variance = self.weights**2 @ self.sd**2
-        self.origin = self.weights @ self.centre
-        u = judged(model, self.sample.pairs)
-        self.judged = u._replace(
-            mean=(u.mean - self.origin) / self.unit,
-            scatter=u.scatter / self.unit / self.unit[:, None],
-        )
-        population = self.cells, 2, self.traits
-        shapes = {"preference": (self.units + 2, self.traits, 2), "mean": population}
-        shapes |= {"sd": population, "correlation": (*population, self.traits)}
-        shapes |= {"share": (2, model.classes), "gamma": (self.cells,)}
-        self.slots: dict[str, np.ndarray] = {}
-        self.size = 0
-        for name, shape in shapes.items():
-            start, self.size = self.size, self.size + math.prod(shape)
-            self.slots[name] = np.arange(start, self.size).reshape(shape)
-        self.scalars = [
-            *self._preferences(),
-            *(self._trials() if self.is_trials else self._populations()),
-        ]
+        self._groups = {"group": list(data.groups)} if data.groups else {}
+        self._traits = {"trait": list(data.traits)} if self.traits > 1 else {}
+        self.variables = {v.name: v for v in (*self._preferences(), *self._populations())}
+        self.shown = {name: v for name, v in self.variables.items() if not v.is_fixed}
 
-    @property
-    def change_of_units(self) -> float:
-        """What the log-likelihood gains from standard units."""
-        individuals = 0 if self.is_trials else sum(sex.count.sum() for sex in self.sample.sexes)
-        return float(individuals * np.log(self.unit).sum())
+    @cached_property
+    def scalars(self) -> dict[str, Scalar]:
+        """The entries of all variables, by their labels."""
+        return {s.label: s for variable in self.variables.values() for s in variable.scalars}
 
-    def groups_of(self, row: int) -> slice:
-        """The groups to which a row of the preferences applies."""
-        return slice(None) if self.units == 1 or row >= self.units else slice(row, row + 1)
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """The [group, trait] mean of u, were those who were measured paired at random."""
+        return np.tensordot(self.model.weights, [sex.mean for sex in self.data.sample.sexes], 1)
 
-    def is_leading(self, scalar: Scalar) -> bool:
-        """Whether an α or an offset has a prior of its own, and is not drawn from a typical one."""
-        return not self.is_partial or scalar.row == self.units
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """Its variance."""
+        variances = [sex.squares / sex.count[:, None] for sex in self.data.sample.sexes]
+        return np.tensordot(np.square(self.model.weights), variances, 1)
+
+    def groups_of(self, scalar: Scalar) -> slice:
+        """The groups to which an entry applies."""
+        return slice(scalar.row, scalar.row + 1) if "group" in scalar.variable.rows else slice(None)
+
+    def with_role(self, *roles: Role) -> list[Scalar]:
+        return [scalar for scalar in self.scalars.values() if scalar.variable.role in roles]
 
     def is_indifferent(self, trait: int) -> bool:
         """Whether α is fixed at 0, so that no offset applies."""
@@ -122,124 +137,56 @@ class Layout:
 
     def is_blind(self, scalar: Scalar) -> bool:
         """Whether nothing tells an offset from a difference between the populations' means."""
-        name = self.data.traits[scalar.trait]
-        groups = slice(None) if self.is_partial else self.groups_of(scalar.row)
+        model, name = self.model, self.data.traits[scalar.trait]
+        groups = slice(None) if self.is_partial else self.groups_of(scalar)
         if self.is_trials or is_fixed(scalar.given):
             return False
+        sexes = zip(SEXES, self.data.sample.singles, model.weights, strict=True)
         return not any(
-            weight
-            and (singles.count[groups].any() or is_fixed(self.model.given(f"{sex}_mean", name)))
-            for sex, singles, weight in zip(SEXES, self.sample.singles, self.weights, strict=True)
+            weight and (singles.count[groups].any() or is_fixed(model.given(f"{sex}_mean", name)))
+            for sex, singles, weight in sexes
         )
 
-    def default_prior(self, scalar: Scalar) -> Prior:
-        """The default prior of a mean, an SD, a spread or γ, in the user's units."""
-        if scalar.role == "gamma":
-            return Prior("Uniform", lower=0, upper=1)
-        if scalar.role == "spread":
-            return Prior("HalfNormal", sigma=0.5 if scalar.name == "alpha_spread" else scalar.scale)
-        at = min(scalar.row, len(self.sd) - 1), scalar.sex, scalar.trait
-        mean, sd = scalar.shift + scalar.scale * self.mean[at], scalar.scale * self.sd[at]
-        if scalar.role == "sd":
-            return Prior("LogNormal", mu=math.log(sd), sigma=1)
-        return Prior("Normal", mu=mean, sigma=sd * (10 if self.model.classes == 1 else 2))
+    def _given(self, name: str) -> tuple[Any, ...]:
+        return tuple(self.model.given(name, trait) for trait in self.data.traits)
 
-    @cached_property
-    def variables(self) -> dict[str, list[Scalar]]:
-        """The scalars of each variable, with the last dimension changing fastest."""
-        found: dict[str, list[Scalar]] = {}
-        for scalar in self.scalars:
-            found.setdefault(scalar.name, []).append(scalar)
-        return found
-
-    def coords(self, name: str) -> dict[str, list[Any]]:
-        """The labels along each dimension of a variable."""
-        scalars = self.variables[name]
-        return {dim: list(dict.fromkeys(s.at[dim] for s in scalars)) for dim in scalars[0].at}
-
-    def in_user_units(self, values: np.ndarray) -> np.ndarray:
-        """The kernel's [draw, value] as [draw, scalar]."""
-        slots, shift, scale = zip(
-            *((s.slots[0], s.shift, s.scale) for s in self.scalars), strict=True
-        )
-        return values[:, slots] * scale + shift
-
-    def by_variable(self, table: np.ndarray) -> dict[str, np.ndarray]:
-        """A [..., scalar] array as an array for each variable."""
-        arrays, start = {}, 0
-        for name, scalars in self.variables.items():
-            shape = *table.shape[:-1], *map(len, self.coords(name).values())
-            arrays[name] = table[..., start : start + len(scalars)].reshape(shape)
-            start += len(scalars)
-        return arrays
-
-    def _each_trait(self, at: dict[str, Any]) -> Iterator[tuple[int, str, dict[str, Any]]]:
-        for trait, name in enumerate(self.data.traits):
-            yield trait, name, at | {"trait": name} if self.traits > 1 else at
-
-    def _preferences(self) -> Iterator[Scalar]:
-        model, slots = self.model, self.slots["preference"].tolist()
-        is_slope, groups = isinstance(model, Directional), [{"group": g} for g in self.data.groups]
-        levels = {"": list(enumerate([{}] if model.pooling == "shared" else groups))}
+    def _preferences(self) -> Iterator[Variable]:
+        model, rows = self.model, {} if self.model.pooling == "shared" else self._groups
+        if isinstance(model, Directional):
+            yield Variable("slope", "slope", rows, self._traits, self._given("slope"))
+            return
+        rule = [alpha := Variable("alpha", "alpha", rows, self._traits, self._given("alpha"))]
+        if not all(map(self.is_indifferent, range(self.traits))):
+            given = self._given(model.offset)
+            given = tuple(0.0 if self.is_indifferent(t) else x for t, x in enumerate(given))
+            rule.append(Variable(model.offset, "offset", rows, self._traits, given))
+        yield from rule
         if self.is_partial:
-            levels |= {"_typical": [(self.units, {})], "_spread": [(self.units + 1, {})]}
-        is_random = all(map(self.is_indifferent, range(self.traits)))
-        for level, rows in levels.items():
-            for column, stem in enumerate(("alpha", model.offset)):
-                if (is_random and column) or (is_slope and not column):
-                    continue
-                for row, labels in rows:
-                    for trait, name, at in self._each_trait(labels):
-                        given, unit = model.given(stem, name), float(self.unit[trait])
-                        shift = float(self.origin[trait]) if column and not is_slope else 0.0
-                        scale = 1 / unit if is_slope else unit if column else unit**-2
-                        if column and self.is_indifferent(trait):
-                            given = 0.0
-                        if level == "_spread":
-                            given = 0.0 if is_fixed(given) else model.given(stem + level, name)
-                            shift, scale = 0.0, unit if column else 1.0
-                        place = [slots[row][trait][column]]
-                        yield Scalar(stem + level, at, place, given, row, trait, shift, scale)
+            for own in rule:
+                yield replace(own, name=f"{own.name}_typical", rows={}, parent=own.role)
+            for own in rule:
+                name = f"{own.name}_spread"
+                both = zip(own.given, self._given(name), strict=True)
+                given = tuple(0.0 if is_fixed(value) else spread for value, spread in both)
+                yield Variable(name, "spread", {}, self._traits, given, parent=own.role)
+        if not (self.is_trials or alpha.is_fixed):
+            yield replace(alpha, name="strength", role="strength")
 
-    def _trials(self) -> Iterator[Scalar]:
-        for cell, at in enumerate([{"group": group} for group in self.data.groups] or [{}]):
-            yield Scalar(
-                "gamma", at, [self.slots["gamma"][cell]], self.model.given("gamma", ""), cell
-            )
-
-    def _populations(self) -> Iterator[Scalar]:
-        data, classes = self.data, self.model.classes
-        groups = [{"group": group} for group in data.groups] or [{}]
-        cells = [{"latent_class": k + 1} for k in range(classes)] if classes > 1 else groups
+    def _populations(self) -> Iterator[Variable]:
+        data, groups, classes = self.data, self._groups, self.model.classes
+        if self.is_trials:
+            yield Variable("gamma", "gamma", groups, {}, (self.model.given("gamma", ""),))
+            return
+        cells = {"latent_class": list(range(1, classes + 1))} if classes > 1 else groups
         for role, rows in (("mean", cells), ("sd", groups)):
-            slots = self.slots[role].transpose(1, 2, 0).tolist()
             for s, sex in enumerate(SEXES):
-                for row, labels in enumerate(rows):
-                    for trait, name, at in self._each_trait(labels):
-                        place = slots[s][trait][row : row + 1 if len(rows) > 1 else None]
-                        shift = float(self.centre[s, trait]) if role == "mean" else 0.0
-                        given = self.model.given(f"{sex}_{role}", name)
-                        yield Scalar(
-                            f"{sex}_{role}",
-                            at,
-                            place,
-                            given,
-                            row,
-                            trait,
-                            shift,
-                            float(self.unit[trait]),
-                        )
-        for s, sex in enumerate(SEXES):
-            for row, labels in enumerate(groups):
-                for i, j in combinations(range(self.traits), 2):
-                    place = self.slots["correlation"][
-                        row : row + 1 if len(groups) > 1 else None, s, j, i
-                    ]
-                    at = labels | {"traits": f"{data.traits[i]} & {data.traits[j]}"}
-                    yield Scalar(f"{sex}_correlation", at, place.tolist(), None, row)
-        has_singles = any(singles.count.any() for singles in self.sample.singles)
-        for kind, name in enumerate(
-            ["pair_share", "single_share"][: (classes > 1) * (1 + has_singles)]
-        ):
-            for row, at in enumerate(cells):
-                yield Scalar(name, at, [self.slots["share"][kind, row]], None, row)
+                name = f"{sex}_{role}"
+                yield Variable(name, role, rows, self._traits, self._given(name), s)
+        if self.traits > 1:
+            pairs = {"traits": [" & ".join(both) for both in combinations(data.traits, 2)]}
+            for s, sex in enumerate(SEXES):
+                yield Variable(f"{sex}_correlation", "correlation", groups, pairs, sex=s)
+        if classes > 1:
+            yield Variable("pair_share", "share", cells, {})
+            if any(singles.count.any() for singles in data.sample.singles):
+                yield Variable("single_share", "share", cells, {})

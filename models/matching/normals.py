@@ -27,13 +27,6 @@ class Normal(NamedTuple):
             values += weights * noise[..., column, None]
         return values
 
-    def coefficients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The log density at z is constant + linear·z + z'·quadratic·z."""
-        precision = np.linalg.inv(self.covariance)
-        linear = (precision * self.mean[..., None, :]).sum(-1)
-        log_determinant = np.linalg.slogdet(self.covariance * (2 * np.pi))[1]
-        return -(log_determinant + (linear * self.mean).sum(-1)) / 2, linear, -precision / 2
-
 
 def paired(
     females: Normal, males: Normal, weights: Any, alpha: np.ndarray, slope: np.ndarray

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...data.matching.measured import SEXES
+from .algebra import NUMPY
+from .likelihood import log_acceptance
 from .normals import Normal, paired
 from .specs import Preference
 
@@ -88,5 +90,5 @@ class Parameters:
         """The [draw, encounter] log probability of mating in trials."""
         u = self.weights[0] * female + self.weights[1] * male
         unit = group if self.alpha.shape[1] > 1 else [0]
-        distance = (self.alpha[:, unit] * (u - self.offset[:, unit]) ** 2).sum(axis=-1)
-        return np.log(self.gamma)[:, group] - distance
+        rule = self.alpha[:, unit], self.offset[:, unit], self.gamma[:, group]
+        return log_acceptance(NUMPY, u, *rule)

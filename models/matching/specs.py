@@ -6,12 +6,14 @@ from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Real
 from typing import ClassVar
 
+from ...data.arguments import checked
 from ...data.errors import InputError, check_choice, check_count, check_limit
 from ..priors import Prior
 from ..spec import Spec
 
 MOST_CLASSES = 12
 POOLINGS = ("shared", "partial", "separate")
+ABOVE_ZERO = ("female_sd", "male_sd", "alpha_spread", "delta_spread", "gamma")
 
 # A number is fixed, a prior is estimated, and None has the default prior. A dict goes by trait.
 Parameter = float | Prior | Mapping[str, float | Prior] | None
@@ -63,6 +65,7 @@ class Preference(Spec):
         return (0.0, 1.0) if getattr(self, "chooser", None) == "female" else (1.0, 0.0)
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Matching(Preference):
     """Mating has probability γ·exp(−α·(female − male − δ)²), as in Clancey et al. (2022).
@@ -97,7 +100,6 @@ class Matching(Preference):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("disassortative", self.disassortative, [False, True])
         if self.disassortative and (self.alpha is not None or self.pooling == "partial"):
             raise InputError(
                 'disassortative=True takes neither alpha= nor pooling="partial". To fix a negative '
@@ -126,6 +128,7 @@ class OneSided(Preference):
             raise InputError(f'{type(self).__name__} takes pooling="shared" or "separate".')
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Directional(OneSided):
     """Mating grows as exp(slope·trait) with the trait of the chosen sex: more is always better.
@@ -142,6 +145,7 @@ class Directional(OneSided):
     slope: Parameter = None
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class FixedOptimum(OneSided):
     """Mating has probability γ·exp(−α·(trait − optimum)²): all choosers want the same partner.
@@ -171,7 +175,7 @@ def _check_value(name: str, value: object) -> None:
         return
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{name} must be a finite number or a Prior, not {value!r}.")
-    if name.endswith(("_sd", "_spread", "gamma")) and value <= 0:
+    if name in ABOVE_ZERO and value <= 0:
         raise InputError(f"{name} must be above 0, not {value!r}.")
     if name == "gamma" and float(value) > 1:
         raise InputError(f"gamma is a probability, so it cannot be {value!r}.")

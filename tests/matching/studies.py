@@ -32,7 +32,7 @@ OF_PAIRS = {
     "directional": (mc.Directional("male"), GROUPS),
     "optimum": (mc.FixedOptimum(), TRAITS),
     "separate": (mc.Matching(pooling="separate"), GROUPED_TRAITS),
-    "partial": (mc.Matching(pooling="partial"), GROUPED_TRAITS),
+    "partial": (mc.Matching(pooling="partial"), GROUPS),
     "by trait": (mc.Matching(alpha={"trait 2": 0}, male_sd={"trait 1": 1.5}), TRAITS),
     "classes": (mc.Matching(classes=2), HIDDEN_TRAITS),
 }

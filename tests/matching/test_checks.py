@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import matechoice as mc
-from matechoice.inference.matching import newton
+from matechoice.inference import newton
 
 from .studies import HIDDEN, OPPOSITE, PLAIN, sample, simulate, together
 

@@ -5,7 +5,7 @@ from scipy import stats
 import matechoice as mc
 from benchmarks.calibration import rank_test
 from benchmarks.matching import calibration
-from benchmarks.matching.baselines import by_hand, negative_log_likelihood
+from benchmarks.matching.baselines import by_hand, log_prior_of_means, negative_log_likelihood
 from matechoice.inference.matching import quantities
 from matechoice.inference.summaries import mixing
 
@@ -45,15 +45,15 @@ def test_the_posterior_is_that_of_the_row_by_row_likelihood():
     points[:, 0] = np.exp(points[:, 0])
     alpha, delta, *means, female_sd, male_sd = points.T
     variance = female_sd**2 + male_sd**2
-    heights = np.log(variance / (1 + alpha * variance) ** 2) - proposed
-    heights += by_hand(delta, means[0] - means[1], 2 * variance**0.5)
+    log_weights = np.log(variance / (1 + alpha * variance) ** 2) - proposed
+    log_weights += by_hand(delta, means[0] - means[1], 2 * variance**0.5)
     arrays = PLAIN.female, PLAIN.male, PLAIN.single_females, PLAIN.single_males
-    for s, sd in enumerate((female_sd, male_sd)):
-        everyone = np.append(arrays[s], arrays[s + 2])
-        heights += by_hand(means[s], everyone.mean(), 10 * everyone.std())
-        heights += stats.lognorm.logpdf(sd, 1, scale=everyone.std())
-    heights -= [negative_log_likelihood(point, by_hand, *arrays) for point in points]
-    weights = np.exp(heights - heights.max())
+    everyone, sds = [np.append(arrays[s], arrays[s + 2]) for s in (0, 1)], (female_sd, male_sd)
+    log_weights += log_prior_of_means(np.log, alpha, delta, means, sds, PLAIN.female, everyone)
+    for sd, values in zip(sds, everyone, strict=True):
+        log_weights += stats.lognorm.logpdf(sd, 1, scale=values.std())
+    log_weights -= [negative_log_likelihood(point, by_hand, *arrays) for point in points]
+    weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
     expected = weights @ points
     error = np.sqrt(table.sd**2 / ess + weights**2 @ (points - expected) ** 2)

@@ -18,7 +18,7 @@ X, Y = PLAIN.female, PLAIN.male
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"alpha": "strong"}, "alpha must be a finite number or a Prior"),
+        ({"alpha": "strong"}, "alpha must be a number, a Prior"),
         ({"delta": np.nan}, "delta must be a finite number"),
         ({"male_sd": 0}, "male_sd must be above 0"),
         ({"gamma": 1.5}, "probability"),
@@ -65,7 +65,7 @@ def test_a_bad_specification(options, message):
             simulate(alpha=[0] * 20, shifts=range(7)),
             "parameters, and the limit is 3,000",
         ),
-        (mc.Matching(), [1, 2], "takes MatedPairs or MatingTrials"),
+        (mc.Matching(), [1, 2], "data must be MatedPairs"),
     ],
 )
 @pytest.mark.parametrize("verb", [mc.mle, sample])
@@ -92,7 +92,7 @@ def test_verbs_that_do_not_apply():
     assert bill.predict(arrays(X, Y, traits="Bill")).equals(bill.predict(arrays(X, Y)))
     for call, message in [
         (lambda: mc.mle(mc.Matching(pooling="partial"), GROUPS), "no maximum likelihood"),
-        (lambda: sample(mc.Matching(), GROUPS, draws=2_000_000), "values to draw"),
+        (lambda: sample(mc.Matching(), GROUPS, draws=2_000_000), "draws over all chains"),
         (lambda: mc.membership(estimate), "latent classes"),
         (lambda: mc.contrast(grouped, "1", "2"), "share one preference"),
         (lambda: mc.tolerance(mc.mle(mc.Directional(), PLAIN)), "no best partner"),

@@ -1,1 +1,0 @@
-"""The log posterior of every matching model and its gradient, compiled once."""
