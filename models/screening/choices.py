@@ -60,7 +60,7 @@ class Choices:
             return self.tiles
         dense = aligned(len(self.tiles.dense), np.float32)
         dense[:] = self.tiles.dense
-        return self.tiles._replace(dense=dense, row_offsets=np.empty(0, np.float32))
+        return self.tiles._replace(dense=dense)
 
     @cached_property
     def slots(self) -> list[np.ndarray]:

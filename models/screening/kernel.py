@@ -68,7 +68,7 @@ def _add_gradient(
     nodes: np.ndarray,
     weight: float,
     sums: np.ndarray,
-    by_offset: np.ndarray,
+    by_offset: np.ndarray | None,
 ) -> float:
     """Add a chooser's gradient at one stage to `sums`, and return that by the intercepts' SD."""
     stage, first, by_sd = stage_of(tiles, s), tiles.first[s, i], filled(rule, 0.0)
@@ -83,7 +83,7 @@ def _add_gradient(
             ]
             residual, by_sd = residual + part, by_sd + part * nodes[n, NODE]
         add_derivatives(tiles, stage, tile, rule, residual * weight, sums)
-        if len(by_offset):
+        if by_offset is not None:
             store(by_offset, stage[7] + tile, load(by_offset, stage[7] + tile) + residual * weight)
     return weight * total(by_sd)
 
@@ -99,7 +99,7 @@ def evaluate(
     members: np.ndarray,
     scores: np.ndarray,
     gradient: np.ndarray,
-    by_offset: np.ndarray,
+    by_offset: np.ndarray | None,
 ) -> float:
     """The log-likelihood of a run of choosers.
 
@@ -114,7 +114,7 @@ def evaluate(
         members: Gets the [chooser, class] posterior probabilities.
         scores: Gets each chooser's log-likelihood.
         gradient: Has the gradient added to it, unless it is empty.
-        by_offset: With that, has the gradient by `Tiles.row_offsets` added, unless it is empty.
+        by_offset: With that, has the gradient by `Tiles.row_offsets` added, unless it is None.
     """
     begin, end, only_class, only_stage = span
     classes, stages, width = active.shape[1], len(tiles.stages), len(tiles.origin)

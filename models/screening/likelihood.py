@@ -156,7 +156,7 @@ class Likelihood:
         self.parts = np.zeros((*self.active.shape, len(choices.stages)))
         self.members = np.zeros(self.active.shape)
         self.scores = np.zeros(len(self.active))
-        self.by_offset = self.tiles.row_offsets
+        self.by_offset: Any = None
 
     def set_offsets(self, offsets: Sequence[np.ndarray]) -> None:
         """Add to each stage's logits a value for each row of the log, or none if that is empty."""

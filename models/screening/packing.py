@@ -72,7 +72,6 @@ def as_tiles(
         np.array([subsampling] + [0.0] * (len(stages) - 1)),
         np.ascontiguousarray(np.column_stack([np.ones(len(matrices[0])), *predictors])),
         np.array([(stage.trials != 1).any() for stage in stages]),
-        np.empty(0),
     )
 
 

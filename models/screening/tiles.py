@@ -46,7 +46,8 @@ class Tiles(NamedTuple):
         offsets: For each stage, what subsampling its rejections adds to the logit.
         predictors: The [chooser, column] predictors of class, the first of which is 1.
         weighted: For each stage, whether any row is other than one trial.
-        row_offsets: Every stage's [tile, lane] additions to the logit, end to end; or nothing.
+        row_offsets: Every stage's [tile, lane] additions to the logit, end to end. With None,
+            numba compiles kernels that spend no time on them.
     """
 
     dense: np.ndarray
@@ -59,7 +60,7 @@ class Tiles(NamedTuple):
     offsets: np.ndarray
     predictors: np.ndarray
     weighted: np.ndarray
-    row_offsets: np.ndarray
+    row_offsets: np.ndarray | None = None
 
 
 @njit(**INTERNAL)
@@ -106,13 +107,19 @@ def field(rule: np.ndarray, j: int, which: int) -> Any:
 
 
 @inlined
+def _offset(offsets: np.ndarray | None, tile: int, rule: np.ndarray) -> Any:
+    if offsets is None:
+        return filled(rule, 0.0)
+    return load(offsets, tile)
+
+
+@inlined
 def logit(tiles: Tiles, stage: Stage, tile: int, rule: np.ndarray) -> Any:
     """The logits of a tile's rows under one class's rule."""
     start, flags, slopes, _, dense_at, width, flags_at, offsets_at = stage
     flag = flags_at + tile * (flags - start - 1) - start - 1
-    dummies, lines = filled(rule, field(rule, start, VALUE)), filled(rule, 0.0)
-    if len(tiles.row_offsets):
-        lines = load(tiles.row_offsets, offsets_at + tile)
+    dummies = filled(rule, field(rule, start, VALUE))
+    lines = _offset(tiles.row_offsets, offsets_at + tile, rule)
     for j in range(start + 1, flags):
         dummies = where_set(peek(tiles.flags, flag + j), dummies + field(rule, j, VALUE), dummies)
     for j in range(flags, slopes):
