@@ -167,11 +167,3 @@ def combined(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     for k in rest:
         column += matrix[:, k] * weights[k]
     return column
-
-
-def names_of(prefix: str, term: Term) -> tuple[list[str], list[str]]:
-    """The names of a term's coefficients and of its knots, given its stage's name or "class"."""
-    if not term.knots:
-        return [f"{prefix}.{name}" for name in term.names], []
-    stem, count = f"{prefix}.{term.attribute}", range(1, term.knots + 2)
-    return [f"{stem}.slope{n}" for n in count], [f"{stem}.knot{n}" for n in count[:-1]]
