@@ -71,4 +71,6 @@ def likelihood_ratio(null: Maximum, full: Maximum) -> LikelihoodRatio:
             "missed its maximum. Use compare, or run mle with another seed."
         )
     correction = optional_hook(full, "small_sample_correction")
-    return LikelihoodRatio.of(statistic, distribution, correction(full) if correction else 1.0)
+    return LikelihoodRatio.of(
+        statistic, distribution, correction(null, full) if correction else 1.0
+    )

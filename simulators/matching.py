@@ -59,7 +59,7 @@ def simulate_pairs(
         check_count(name, count, least=0)
     if hidden and shifts is None:
         raise InputError("hidden=True needs shifts=, which makes the subpopulations.")
-    truth = _truth(rule, alpha, delta, means, sds, correlation, shifts)
+    truth = true_parameters(rule, alpha, delta, means, sds, correlation, shifts)
     cells, _, traits = truth.mean.shape[1:]
     check_limit("values to simulate", (pairs + sum(counts)) * cells * traits, MOST_VALUES)
     codes = tuple(np.repeat(np.arange(cells), count) for count in counts)
@@ -85,10 +85,11 @@ def simulate_trials(
 ) -> MatingTrials:
     """Simulate random encounters, which end in mating with probability γ·exp(−α·(x − y − δ)²).
 
-    `trials` is their number, and `gamma` is the rule's or else 1. The other options are as in `simulate_pairs`.
+    `trials` is their number, and `gamma` is the rule's or else 1. The other options are as in
+    `simulate_pairs`.
     """
     check_count("trials", trials)
-    truth = _truth(rule, alpha, delta, means, sds, correlation, None)
+    truth = true_parameters(rule, alpha, delta, means, sds, correlation, None)
     gamma = _once(rule, "gamma", gamma, "gamma", 1.0)
     if truth.slope.any() or (truth.alpha < 0).any() or not 0 < gamma <= 1:
         raise InputError("Trials need a probability: 0 < gamma ≤ 1, alpha ≥ 0, and no slope.")
@@ -117,9 +118,16 @@ def draw_pairs(
     return parts
 
 
-def _truth(
-    rule: Any, alpha: Any, delta: Any, means: Any, sds: Any, correlation: Any, shifts: Any
+def true_parameters(
+    rule: Any = None,
+    alpha: Any = None,
+    delta: Any = None,
+    means: Any = None,
+    sds: Any = None,
+    correlation: Any = 0.0,
+    shifts: Any = None,
 ) -> Parameters:
+    """The options of `simulate_pairs`, as one draw of the parameters."""
     weights, *preference = _preference(rule, alpha, delta)
     means, sds = (
         [

@@ -16,11 +16,14 @@ from ...models.matching.specs import is_fixed
 from ..likelihood_ratio import LikelihoodRatio
 from ..results import Estimate, Fit
 from ..settings import Run
+from .bootstrap import simulated_ratios
+from .likelihood import Likelihood
 from .maximum import maximize
 from .reported import variables_of
 
-# In the plain model, this is at 50 pairs.
-LEAST_UNCORRECTED = 0.95
+# A likelihood ratio runs high by about the share of the pairs that the means and the preferences
+# use up. Below this share it needs no correction: in the plain model, from 50 pairs.
+NEGLIGIBLE = 0.05
 POPULATION = ("female_mean", "male_mean", "female_sd", "male_sd")
 
 
@@ -33,26 +36,32 @@ def null_distribution(null: Estimate, full: Estimate) -> dict[int, float]:
         raise InputError(
             f"{null.model!r} is not a simpler case of {full.model!r} on these data. Use compare."
         )
-    edges = sum(
-        not is_fixed(scalar.given) and _held(null.model, "alpha", traits[scalar.trait]) == 0
-        for scalar in Layout(full.model, full.data).with_role("alpha")
-    )
-    return {freedom - k: math.comb(edges, k) / 2**edges for k in range(edges, -1, -1)}
+    return _mixture(Layout(null.model, null.data), Layout(full.model, full.data), freedom)
 
 
-def small_sample_correction(full: Estimate) -> float:
-    """Bartlett's factor for a test that partners are independent, where it matters."""
+def small_sample_correction(null: Estimate, full: Estimate) -> float:
+    """Bartlett's correction, by simulation: what gives the ratio its large-sample mean."""
     layout = Layout(full.model, full.data)
     if layout.is_trials:
         return 1.0
-    # Directional choice shifts a mean, of which singles tell as much as pairs do.
-    count = (
-        full.n_observations if full.model.offset == "slope" else full.data.sample.pairs.count.sum()
+    spent = max(full.data.n_groups, full.model.classes) + (layout.traits + 0.5) * layout.units
+    if spent <= NEGLIGIBLE * full.data.sample.pairs.count.sum():
+        return 1.0
+    ratios, *layouts = simulated_ratios(null, full)
+    freedom = full.n_parameters - null.n_parameters
+    if layouts[0].data is not null.data:
+        freedom = Likelihood(layouts[1]).size - Likelihood(layouts[0]).size
+    expected = sum(df * weight for df, weight in _mixture(*layouts, freedom).items())
+    return float(expected / np.maximum(ratios[np.isfinite(ratios)], 0).mean())
+
+
+def _mixture(null: Layout, full: Layout, freedom: int) -> dict[int, float]:
+    edges = sum(
+        not is_fixed(scalar.given)
+        and _held(null.model, "alpha", null.data.traits[scalar.trait]) == 0
+        for scalar in full.with_role("alpha")
     )
-    factor = 1 - (
-        max(full.data.n_groups, full.model.classes) + (layout.traits + 0.5) * layout.units
-    ) / float(count)
-    return 1.0 if factor >= LEAST_UNCORRECTED else max(factor, 0.5)
+    return {freedom - k: math.comb(edges, k) / 2**edges for k in range(edges, -1, -1)}
 
 
 def random_mating(model: Preference) -> Matching:

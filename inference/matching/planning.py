@@ -11,17 +11,19 @@ import pandas as pd
 from ...data.arguments import checked
 from ...data.errors import check_count, check_limit
 from ...models.matching import Matching
-from ...simulators.matching import simulate_pairs
-from ..likelihood_ratio import likelihood_ratio
+from ...models.matching.layout import Layout
+from ...simulators.matching import simulate_pairs, true_parameters
+from ..likelihood_ratio import LikelihoodRatio, likelihood_ratio
 from ..parallel import run_tasks
 from ..results import check_level
 from ..settings import Run
+from .bootstrap import maxima, simulate_samples
 from .maximum import maximize
 
 MOST_STUDIES = 1_000_000
-BATCH = 100
+BATCH = 5000
 # Intervals cost more than tests, and their median is settled sooner.
-INTERVALS_PER_BATCH = 20
+MOST_INTERVALS = 100
 
 
 @checked
@@ -72,30 +74,36 @@ def power(
         check_count("pairs", count, least=5)
         simulate_pairs(**truth, pairs=count, singles=both)
     run = Run.of(seed, cores, progress)
-    seeds = run.rng().integers(2**32, size=replicates)
-    batches = [seeds[first : first + BATCH] for first in range(0, replicates, BATCH)]
-    found = run_tasks(
-        partial(_studies, truth, level), list(product(sizes, batches)), run, "Simulating studies"
-    )
-    rejected, *widths = np.concatenate(found).reshape(len(sizes), replicates, 3).transpose(2, 0, 1)
-    share = rejected.mean(axis=1)
+    task = partial(_studies, truth, level, replicates, run.seed)
+    share, *widths = np.transpose(run_tasks(task, sizes, run, "Simulating studies"))
     columns = {"power": share, "power_se": np.sqrt(share * (1 - share) / replicates)}
-    columns |= dict(zip(("alpha_width", "delta_width"), np.nanmedian(widths, axis=2), strict=True))
+    columns |= dict(zip(("alpha_width", "delta_width"), widths, strict=True))
     return pd.DataFrame(
         columns, pd.MultiIndex.from_tuples(sizes, names=["pairs", "single_females", "single_males"])
     )
 
 
-def _studies(truth: dict[str, Any], level: float, task: tuple[Any, np.ndarray]) -> np.ndarray:
-    """For each seed: whether random mating is rejected, and the widths of the two intervals."""
-    (pairs, *singles), seeds = task
-    found = np.full((len(seeds), 3), np.nan)
+def _studies(
+    truth: dict[str, Any], level: float, replicates: int, seed: int, size: tuple[int, ...]
+) -> tuple[float, ...]:
+    """The share of studies that reject random mating, and the median widths of two intervals."""
+    (pairs, *singles), rng = size, Run(seed).rng()
     models = Matching(alpha=0), Matching(disassortative=bool(truth["alpha"] < 0))
-    for index, seed in enumerate(seeds.tolist()):
-        data = simulate_pairs(**truth, pairs=pairs, singles=singles, seed=seed)
-        null, full = (maximize(model, data, Run(0)) for model in models)
-        found[index, 0] = likelihood_ratio(null, full).p_value < 1 - level
-        if index < INTERVALS_PER_BATCH:
-            widths = np.diff([full.interval(name, level) for name in ("alpha", "delta")])[:, 0]
-            found[index, 1:] = np.where(np.isnan(widths), np.inf, widths)
-    return found
+    studies = [
+        simulate_pairs(**truth, pairs=pairs, singles=singles, seed=own)
+        for own in rng.integers(2**32, size=min(replicates, MOST_INTERVALS)).tolist()
+    ]
+    fits = [maximize(models[1], data, Run(0)) for data in studies]
+    widths = np.diff([[fit.interval(name, level) for name in ("alpha", "delta")] for fit in fits])
+    # Under random mating the ratio's distribution hardly depends on the populations.
+    test = likelihood_ratio(maximize(models[0], studies[0], Run(0)), fits[0])
+    population, rejected = true_parameters(**truth), 0
+    for first in range(0, replicates, BATCH):
+        count = min(BATCH, replicates - first)
+        samples = simulate_samples(population, studies[0].sample, np.zeros(1, int), count, rng)
+        null, full = (maxima(Layout(model, studies[0]), samples) for model in models)
+        rejected += sum(
+            LikelihoodRatio.of(ratio, test.null_distribution, test.correction).p_value < 1 - level
+            for ratio in 2 * (full - null)
+        )
+    return rejected / replicates, *np.median(np.where(np.isnan(widths), np.inf, widths)[..., 0], 0)

@@ -121,7 +121,7 @@ def _joint(terms: Sequence[Quadratic], weights: Any, is_paired: int) -> tuple[Te
     weights, each = np.multiply(weights, is_paired), range(2)
     linear = [sexes[i].linear + weights[i] * pairing.linear for i in each]
     blocks = [
-        [(i == j) * sexes[i].square + weights[i] * weights[j] * pairing.square for j in each]
+        [float(i == j) * sexes[i].square + weights[i] * weights[j] * pairing.square for j in each]
         for i in each
     ]
     square = pt.concatenate([pt.concatenate(row, axis=-1) for row in blocks], axis=-2)

@@ -70,13 +70,14 @@ def test_a_later_process_needs_no_pymc():
     point = np.array([0.1, 0.2])
     expected = float(Density(posed([3]))(point)[0])
     code = f"""
-import runpy, sys, types
+import sys, types
 module = sys.modules[{__name__!r}] = types.ModuleType({__name__!r})
 module.__file__ = {__file__!r}
 from matechoice import Prior
 Prior._check_with_pymc = lambda self: None
 exec(open(module.__file__).read(), vars(module))
-print(float(module.Density(module.posed([3]))(module.np.array([0.1, 0.2]))[0]), "pymc" in sys.modules)
+value = module.Density(module.posed([3]))(module.np.array([0.1, 0.2]))[0]
+print(float(value), "pymc" in sys.modules)
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert printed.split() == [str(expected), "False"]

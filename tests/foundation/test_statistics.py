@@ -11,9 +11,9 @@ from matechoice.diagnostics.checks import Statistic, predictive_checks
 from matechoice.diagnostics.compare import _stacking
 from matechoice.inference.leave_one_out import _importance_sample
 from matechoice.inference.likelihood_ratio import LikelihoodRatio
-from matechoice.inference.trees import as_dataset, as_tree
 from matechoice.inference.profiles import Profiler, profile_interval, wald_interval
 from matechoice.inference.summaries import summarize
+from matechoice.inference.trees import as_dataset, as_tree
 
 
 @pytest.mark.parametrize("n", [8, 300, 30_000])

@@ -39,7 +39,7 @@ def test_the_maximum_and_its_parts_are_the_plain_likelihood(case):
 
 
 def test_each_draw_is_scored_by_the_plain_likelihood_in_any_block():
-    model, data = OF_PAIRS["partial"]
+    model, data = OF_PAIRS["separate"]
     fit = sample(model, data, draws=5, chains=2)
     draw = quantities(fit).isel(chain=1, draw=2)
     assert variables_of(fit)["alpha"][7] == pytest.approx(draw["alpha"].to_numpy())
