@@ -95,7 +95,8 @@ def _add_summaries(problem: Problem, graph: Any) -> None:
     end = problem.size
     for variable in variables_of(problem):
         own, start, end = graph[variable.name], end, end + variable.at.size
-        parts.append((sort(own, axis=-1) if variable.is_sorted else own).ravel())
+        ordered: Any = sort(own, axis=-1) if variable.is_sorted else own
+        parts.append(ordered.ravel())
         order[variable.at.ravel()] = np.arange(start, end)
     user: Any = pt.concatenate(parts)
     theta = (user[order] - problem.units[0]) / problem.units[1]
