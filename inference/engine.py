@@ -124,7 +124,7 @@ def _symbolic(make: Any, structure: Any, types: Any) -> tuple[Any, dict[Any, Any
     from pytensor.tensor.type import tensor
 
     inputs = {
-        key: tensor(key[1], dtype=np.dtype(code).name, shape=(None,) * (ndim - len(last)) + last)
+        key: tensor(dtype=np.dtype(code).name, shape=(None,) * (ndim - len(last)) + last)
         for key, code, ndim, last in types
     }
     data, held = (

@@ -56,7 +56,7 @@ def from_pymc(graph: Any, idata: Any, model: Any, data: Any) -> Fit:
     tree["log_likelihood"] = as_dataset({"observed": terms}, {"observed": ["unit"]}, {})
     tree["posterior_predictive"] = _predictive(graph, observed, draws, fit.seed)
     tree["observed_data"] = _observed(graph, observed)
-    added = tuple(name for name in map(str, draws.data_vars) if name not in ours)
+    added = tuple(name for name in map(str, draws.data_vars) if name not in plain.named_vars)
     for name in added:
         tree["posterior"][name] = draws[name]
     return replace(fit, idata=tree, added=added)

@@ -17,6 +17,7 @@ import xarray as xr
 from ..data.arguments import check_type, checked
 from ..data.errors import InputError, check_choice, check_limit, check_share, suggest
 from ..data.kinds import Data
+from ..data.reading import Source
 from ..models.priors import UNIT
 from ..models.spec import Spec
 from .families import hook, optional_hook
@@ -163,7 +164,7 @@ class Fit(Result):
         return annotate(table, self.unidentified, self.notes)
 
     @checked
-    def predict(self, data: Data | None = None) -> pd.DataFrame:
+    def predict(self, data: Data | Source | None = None) -> pd.DataFrame:
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
 
@@ -324,7 +325,7 @@ class Estimate(Result):
         return profile_table(profiler, estimate, se, self.log_likelihood)
 
     @checked
-    def predict(self, data: Data | None = None) -> pd.DataFrame:
+    def predict(self, data: Data | Source | None = None) -> pd.DataFrame:
         """Predictions for new data, or for the data that were fitted."""
         return hook(self, "predict")(self, self.data if data is None else data)
 

@@ -44,7 +44,7 @@ def cell(method, replicates, groups, pairs, has_singles, strength):
         if not given:
             return "too small"
         fails = binomtest(covered, given, LEAST_COVERAGE, "less").pvalue * CELLS < 0.05
-        words.append(f"{covered / given:.2f}" + " FAILS" * fails)
+        words.append(f"{covered / given:.2f}" + " FAILS" * bool(fails))
     return " / ".join(words)
 
 

@@ -39,7 +39,7 @@ def fails(rejected, replicates):
     """Whether a binomial test, corrected over the table, puts a size outside the bounds."""
     sides = zip(BOUNDS, ("less", "greater"), strict=True)
     least = min(binomtest(rejected, replicates, bound, side).pvalue for bound, side in sides)
-    return least * len(TESTS) * len(SIZES) < 0.05
+    return bool(least * len(TESTS) * len(SIZES) < 0.05)
 
 
 def rows(replicates):

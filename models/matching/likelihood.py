@@ -58,8 +58,9 @@ def row_powers(
     algebra: Scalars, weights: Sequence[Array], female: Array, male: Array
 ) -> list[Quadratic]:
     """Of the female, the male and u in each row. A single's partner is NaN."""
-    parts = female, male, weights[0] * female + weights[1] * male
-    return [powers(algebra, ~algebra.xp.isnan(algebra.sum(part)), part) for part in parts]
+    she, he = (~algebra.xp.isnan(algebra.sum(values)) for values in (female, male))
+    u = weights[0] * female + weights[1] * male
+    return [powers(algebra, she, female), powers(algebra, he, male), powers(algebra, she & he, u)]
 
 
 def log_density(algebra: Scalars, terms: Sequence[Quadratic], sums: Sequence[Quadratic]) -> Array:

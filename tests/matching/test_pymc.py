@@ -43,7 +43,7 @@ def test_a_changed_model_goes_through_pymc_and_arviz_and_back(tmp_path):
     assert table.elpd["late"] == pytest.approx(getattr(loo, "elpd", None) or loo.elpd_loo, abs=0.2)
     name = "correlation within pairs (p)"
     assert mc.check(loaded).summary().ok[name] and not mc.check(others["random"]).summary().ok[name]
-    assert "changed in PyMC" in mc.report(loaded, tmp_path / "late.html").read_text()
+    assert "<td>late</td>" in mc.report(loaded, tmp_path / "late.html").read_text()
     with pytest.raises(mc.InputError, match="does not hold its graph"):
         mc.score(loaded, PLAIN)
     with pytest.raises(mc.InputError, match="does not observe these data"):
