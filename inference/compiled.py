@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -101,15 +102,14 @@ def _optimised(traced: Traced) -> Traced:
 def _linked(traced: Traced) -> Program:
     from pytensor.compile.mode import Mode
 
-    function = _function(traced, Mode("numba" if traced.is_native else "py", None))
+    function = _function(traced, Mode("numba" if traced.is_native else "py", "None"))
     # numba's own function checks its arguments far sooner than PyTensor's wrapper does.
     call = function.vm.jit_fn if traced.is_native else function
     return Program(call, list(traced.inputs), traced.names, traced.variables)
 
 
 def _function(traced: Traced, mode: Any) -> Any:
-    import pytensor
-
+    pytensor: Any = import_module("pytensor")
     inputs = [pytensor.In(x, mutable=key[0] == "generator") for key, x in traced.inputs.items()]
     options = {"accept_inplace": True, "on_unused_input": "ignore", "trust_input": True}
     return pytensor.function(inputs, traced.outputs, mode=mode, **options)

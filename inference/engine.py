@@ -110,7 +110,7 @@ def prior_draws(posed: Posed, count: int, rng: np.random.Generator) -> dict[str,
 
 
 def _program(
-    trace: Callable[..., Any], posed: Posed, arrays: Arrays, progress: bool, *options: Any
+    trace: Callable[..., Any], posed: Posed, arrays: Any, progress: bool, *options: Any
 ) -> Program:
     types = tuple(
         (key, x.dtype.char, x.ndim, x.shape[1:] if posed.has_fixed_columns else ())

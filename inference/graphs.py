@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from ..data.errors import InputError, check_limit, listed
-from .families import family_module, hook, optional_hook
+from .families import Rebuilt, Sampled, family_module, family_of, family_with
 from .pointwise import Pointwise
 from .results import MOST_POINTWISE_VALUES, Fit
 from .trees import as_dataset
@@ -21,8 +21,8 @@ def with_predictive(fit: Fit) -> Fit:
     """The fit, with new data drawn at each of its draws."""
     if fit.is_changed:
         return fit
-    rebuild = optional_hook(fit, "rebuild")
-    graph = rebuild(fit) if rebuild else hook(fit, "build")(fit.model, fit.data)
+    family, own = family_of(fit, Sampled, "with_predictive"), family_with(fit, Rebuilt)
+    graph = own.rebuild(fit) if own else family.build(fit.model, fit.data)
     tree = fit.idata.copy()
     group = "prior_predictive" if fit.kind == "prior" else "posterior_predictive"
     tree[group] = _predictive(graph, graph.observed_RVs, fit.draws, fit.seed)
@@ -32,8 +32,8 @@ def with_predictive(fit: Fit) -> Fit:
 
 def from_pymc(graph: Any, idata: Any, model: Any, data: Any) -> Fit:
     """The fit of a changed graph, with its pointwise terms and predictive draws."""
-    tree = _as_tree(idata)
-    plain = hook(model, "build")(model, data)
+    tree, family = _as_tree(idata), family_of(model, Sampled, "from_pymc")
+    plain = family.build(model, data)
     observed = _same_observed(graph, plain)
     draws = tree["posterior"].to_dataset()
     ours = [variable.name for variable in (*plain.free_RVs, *plain.deterministics)]
@@ -51,13 +51,13 @@ def from_pymc(graph: Any, idata: Any, model: Any, data: Any) -> Fit:
         "posterior": draws,
         "sample_stats": tree["sample_stats"].to_dataset(),
     }
-    fit = hook(model, "adopt")(model, data, xr.DataTree.from_dict(groups))
+    fit = family.adopt(model, data, xr.DataTree.from_dict(groups))
     tree = fit.idata.copy()
     tree["log_likelihood"] = as_dataset({"observed": terms}, {"observed": ["unit"]}, {})
     tree["posterior_predictive"] = _predictive(graph, observed, draws, fit.seed)
     tree["observed_data"] = _observed(graph, observed)
     added = tuple(name for name in map(str, draws.data_vars) if name not in plain.named_vars)
-    for name in added:
+    for name in set(added) - set(fit.draws):
         tree["posterior"][name] = draws[name]
     return replace(fit, idata=tree, added=added)
 
@@ -90,7 +90,7 @@ CHANGED = {
     "quantities": quantities,
     "predict": predict,
     "screen": predict,
-    "cross_validate": None,
+    "cross_validate": lambda *_: None,
 }
 
 

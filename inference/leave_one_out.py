@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .families import hook, optional_hook
+from .families import CrossValidated, Predicting, family_of, family_with
 from .pointwise import log_mean_exp
 from .progress import ignoring
 from .results import Fit
@@ -23,15 +23,15 @@ LEAST_MOVING = 0.1
 
 def leave_one_out(fit: Fit, run: Run) -> tuple[np.ndarray, bool]:
     """Each unit's log predictive density when it is left out, and whether all are reliable."""
-    pointwise = hook(fit, "log_likelihood", verb="compare")(fit, fit.data)
+    pointwise = family_of(fit, Predicting, "compare").log_likelihood(fit, fit.data)
     blocks = pointwise.blocks(fit.n_draws, "Cross-validating", run.progress)
     elpd, shape = np.hstack([_importance_sample(block) for block in blocks])
     if not _has_explored(fit):
         return elpd, False
     unreliable = np.flatnonzero(~(shape <= min(0.7, 1 - 1 / math.log10(fit.n_draws))))
-    cross_validate = optional_hook(fit, "cross_validate")
-    if len(unreliable) and cross_validate is not None:
-        refitted = cross_validate(fit, unreliable, run)
+    family = family_with(fit, CrossValidated)
+    if len(unreliable) and family is not None:
+        refitted = family.cross_validate(fit, unreliable, run)
         if refitted is not None:
             elpd[unreliable] = refitted
             return elpd, bool(np.isfinite(elpd).all())

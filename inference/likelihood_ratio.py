@@ -6,7 +6,7 @@ from typing import Annotated
 
 from ..data.arguments import checked
 from ..data.errors import InputError
-from .families import hook, optional_hook
+from .families import Corrected, Maximised, family_of, family_with
 from .results import Estimate
 
 # Two searches that end at one maximum differ by less than this.
@@ -63,14 +63,13 @@ def likelihood_ratio(null: Maximum, full: Maximum) -> LikelihoodRatio:
         raise InputError("The two models were fitted to different rows. Fit both to the same.")
     if null.n_parameters > full.n_parameters:
         raise InputError("Give the simpler model first: likelihood_ratio(null, full).")
-    distribution = hook(full, "null_distribution", verb="likelihood_ratio")(null, full)
+    distribution = family_of(full, Maximised, "likelihood_ratio").null_distribution(null, full)
     statistic = 2 * (full.log_likelihood - null.log_likelihood)
     if statistic < -SEARCH_TOLERANCE:
         raise InputError(
             "The simpler model has the higher likelihood, so the other does not contain it or "
             "missed its maximum. Use compare, or run mle with another seed."
         )
-    correction = optional_hook(full, "small_sample_correction")
-    return LikelihoodRatio.of(
-        statistic, distribution, correction(null, full) if correction else 1.0
-    )
+    family = family_with(full, Corrected)
+    correction = family.small_sample_correction(null, full) if family else 1.0
+    return LikelihoodRatio.of(statistic, distribution, correction)

@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.arguments import checked
 from ..data.kinds import Data
 from ..models.spec import Spec
-from .families import hook
+from .families import Classified, Maximised, Predicting, Sampled, family_of
 from .pointwise import log_mean_exp
 from .results import Estimate, Fit
 from .settings import Run, Sampling
@@ -47,7 +47,7 @@ def sample(
     """
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws, tune, chains, target_accept)
-    return hook(model, "sample")(model, data, sampling)
+    return family_of(model, Sampled, "sample").sample(model, data, sampling)
 
 
 @checked
@@ -66,7 +66,7 @@ def sample_prior(
     """
     run = Run.of(seed, cores, progress)
     sampling = Sampling(run.seed, run.cores, progress, draws=draws, chains=1)
-    return hook(model, "sample_prior")(model, data, sampling)
+    return family_of(model, Sampled, "sample_prior").sample_prior(model, data, sampling)
 
 
 @checked
@@ -82,13 +82,13 @@ def mle(
 
     The seed matters only where the search has random starts. Options are as in `sample`.
     """
-    return hook(model, "maximize", verb="mle")(model, data, Run.of(seed, cores, progress))
+    return family_of(model, Maximised, "mle").maximize(model, data, Run.of(seed, cores, progress))
 
 
 @checked
 def build(model: Model, data: Data) -> "pymc.Model":
     """The PyMC model, to extend or to sample in any other way."""
-    return hook(model, "build")(model, data)
+    return family_of(model, Sampled, "build").build(model, data)
 
 
 @checked
@@ -97,7 +97,7 @@ def score(
 ) -> pd.Series:
     """The log predictive density of each pair, single, chooser or couple in new data."""
     run = Run.of(0, cores)
-    pointwise = hook(result, "log_likelihood", verb="score")(result, data)
+    pointwise = family_of(result, Predicting, "score").log_likelihood(result, data)
     blocks = pointwise.blocks(result.n_draws, "Scoring", progress)
     with run.limited():
         values = np.concatenate([np.empty(0), *map(log_mean_exp, blocks)])
@@ -109,4 +109,4 @@ def score(
 @checked
 def membership(result: Fit | Estimate) -> pd.DataFrame:
     """The probability of each latent class, for each chooser or pair, indexed by the user's ids."""
-    return hook(result, "membership")(result)
+    return family_of(result, Classified, "membership").membership(result)

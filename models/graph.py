@@ -110,7 +110,8 @@ def _constrained(graph: Graph, rv: Tensor, has_any_shape: bool) -> tuple[Tensor,
         z = rv.type()
     else:
         free = rv if own or transform is None else transform.forward(rv, *inputs)
-        z = pt.tensor(dtype="float64", shape=tuple(map(int, constant_fold(tuple(free.shape)))))
+        shape: Any = constant_fold(tuple(free.shape))
+        z = pt.tensor(dtype="float64", shape=tuple(map(int, shape)))
     if own is None and transform is not None and rv.owner.op.ndim_supp:
         return z, transform.backward(z, *inputs), transform.log_jac_det(z, *inputs)
     if own is None:

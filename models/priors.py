@@ -211,7 +211,9 @@ def _support(prior: Prior) -> Support:
 def _exp_of_uniform(lower: Any, upper: Any, size: Any) -> Any:
     import pymc as pm
 
-    return pm.math.exp(pm.Uniform.dist(pm.math.log(lower), pm.math.log(upper), size=size))
+    return pm.math.exp(
+        _distribution("Uniform").dist(pm.math.log(lower), pm.math.log(upper), size=size)
+    )
 
 
 def _log_uniform(name: str, lower: float, upper: float, **options: Any) -> Any:

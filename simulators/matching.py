@@ -90,7 +90,7 @@ def simulate_trials(
     """
     check_count("trials", trials)
     truth = true_parameters(rule, alpha, delta, means, sds, correlation, None)
-    gamma = _once(rule, "gamma", gamma, "gamma", 1.0)
+    gamma = float(_once(rule, "gamma", gamma, "gamma", 1.0))
     if truth.slope.any() or (truth.alpha < 0).any() or not 0 < gamma <= 1:
         raise InputError("Trials need a probability: 0 < gamma ≤ 1, alpha ≥ 0, and no slope.")
     traits, rng = truth.alpha.shape[-1], _generator(seed)

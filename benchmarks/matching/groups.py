@@ -32,6 +32,9 @@ def intervals(method, data, seed):
 def cell(method, replicates, groups, pairs, has_singles, strength):
     rng = np.random.default_rng([groups, pairs, has_singles, int(4 * strength)])
     studies = (field_study(rng, strength, groups, pairs, has_singles) for _ in range(replicates))
+    studies = list(studies)
+    if method == "mle" and mc.mle(mc.Matching(), studies[0], progress=False).no_interval:
+        return "too small"
     found = np.array([intervals(method, data, seed) for seed, data in enumerate(studies)])
     words = []
     for (lower, upper), truth in zip(
@@ -41,8 +44,6 @@ def cell(method, replicates, groups, pairs, has_singles, strength):
             int(np.isfinite(lower).sum()),
             int(((lower <= truth) & (truth <= upper)).sum()),
         )
-        if not given:
-            return "too small"
         fails = binomtest(covered, given, LEAST_COVERAGE, "less").pvalue * CELLS < 0.05
         words.append(f"{covered / given:.2f}" + " FAILS" * bool(fails))
     return " / ".join(words)

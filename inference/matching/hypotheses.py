@@ -47,11 +47,11 @@ def small_sample_correction(null: Estimate, full: Estimate) -> float:
     spent = max(full.data.n_groups, full.model.classes) + (layout.traits + 0.5) * layout.units
     if spent <= NEGLIGIBLE * full.data.sample.pairs.count.sum():
         return 1.0
-    ratios, *layouts = simulated_ratios(null, full)
+    ratios, small, large = simulated_ratios(null, full)
     freedom = full.n_parameters - null.n_parameters
-    if layouts[0].data is not null.data:
-        freedom = Likelihood(layouts[1]).size - Likelihood(layouts[0]).size
-    expected = sum(df * weight for df, weight in _mixture(*layouts, freedom).items())
+    if small.data is not null.data:
+        freedom = Likelihood(large).size - Likelihood(small).size
+    expected = sum(df * weight for df, weight in _mixture(small, large, freedom).items())
     return float(expected / np.maximum(ratios[np.isfinite(ratios)], 0).mean())
 
 

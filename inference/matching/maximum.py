@@ -12,6 +12,7 @@ from ...data.errors import InputError
 from ...data.matching import MatedPairs
 from ...models.matching import Preference
 from ...models.matching.layout import SUPPORTS, Layout
+from ...models.matching.specs import is_fixed
 from ...models.priors import Support
 from ..newton import Modes, positive_inverse
 from ..results import Estimate
@@ -25,9 +26,12 @@ from .search import check_possible, class_mode, trial_starts
 RUNAWAY_SD = 30.0
 # With more parameters than this, means and SDs get Wald intervals by default.
 MOST_PROFILED = 30
-# Each group's means use up a pair, which inflates α by about √(groups / pairs in each) standard
-# errors. Past this value of that ratio, or with fewer pairs in all, intervals cover under 90%.
-MOST_GROUPS_PER_PAIR = 0.13
+# Each group's own means and SDs inflate α, by more standard errors the greater the ratio of the
+# groups to the pairs in each. Within these limits, 95% intervals cover about 90% or more.
+FEWEST_PAIRS = 8
+MOST_GROUPS_PER_PAIR = 0.25
+# The same, with at least as many singles as pairs. They tell the SDs.
+MOST_GROUPS_PER_PAIR_WITH_SINGLES = 1.0
 
 NO_PREFERENCE = "undefined: the likelihood is highest at alpha = 0, where no partner is best"
 NO_MAXIMUM = (
@@ -172,14 +176,23 @@ def _at_edges(found: Maximum, unidentified: dict[str, str], notes: dict[str, str
 
 def _in_small_groups(layout: Layout) -> tuple[str, ...]:
     """The labels of the preferences whose groups have too few pairs for their number."""
-    if layout.is_trials:
+    if layout.is_trials or "alpha" not in layout.shown:
         return ()
-    pairs, free = layout.data.sample.pairs.count, layout.shown.get("alpha")
+    sample = layout.data.sample
+    singles = sample.singles[0].count + sample.singles[1].count
+
+    def are_small(groups: slice) -> bool:
+        pairs, count = (
+            sample.pairs.count[groups].sum(),
+            np.count_nonzero(sample.pairs.count[groups]),
+        )
+        has_singles = singles[groups].sum() >= pairs
+        most = MOST_GROUPS_PER_PAIR_WITH_SINGLES if has_singles else MOST_GROUPS_PER_PAIR
+        return pairs / count < max(FEWEST_PAIRS, count / most)
+
+    scalars = layout.with_role("alpha", "strength")
     return tuple(
-        scalar.label
-        for scalar in (layout.with_role("alpha", "strength") if free else ())
-        if np.count_nonzero(own := pairs[layout.groups_of(scalar)]) ** 2
-        > MOST_GROUPS_PER_PAIR * own.sum()
+        s.label for s in scalars if not is_fixed(s.given) and are_small(layout.groups_of(s))
     )
 
 

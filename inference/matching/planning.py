@@ -65,7 +65,8 @@ def power(
     check_level(level)
     check_count("replicates", replicates, least=2)
     is_one = isinstance(singles, tuple) or np.ndim(np.array(singles, dtype=object)) == 0
-    options: list[Any] = [s if np.ndim(s) else (s, s) for s in ([singles] if is_one else singles)]
+    tried: Any = [singles] if is_one else singles
+    options = [s if np.ndim(s) else (s, s) for s in tried]
     sizes = [(count, *both) for count, both in product(np.ravel(pairs).tolist(), options)]
     check_count("The number of sample sizes", len(sizes))
     check_limit("studies to simulate", len(sizes) * replicates, MOST_STUDIES)

@@ -41,7 +41,8 @@ def _of_part(coordinate: Coordinate, part: Part, z: Tensor) -> Tensor:
 
 def _rough(g: Builder) -> dict[str, Tensor]:
     """Starts for the variables that keep PyMC's transform."""
-    data, rough = g.data, {"gamma": ROUGH_GAMMA, "alpha_spread": ROUGH_SPREAD}
+    data = g.data
+    rough: dict[str, Tensor] = {"gamma": ROUGH_GAMMA, "alpha_spread": ROUGH_SPREAD}
     rough |= {"delta_spread": ROUGH_SPREAD * data["u_sd"], "slope": 0.0}
     for level in ("", "_typical"):
         rough["alpha" + level] = data["rough_alpha"]
@@ -153,7 +154,7 @@ def _mean(g: Builder, s: int, z: Tensor) -> Tensor:
         return centres[s] + sd * z
     values = g.values
     guess = population_means(
-        g, centres, values["sds"], values["covariances"], *values["rule"], "paired"
+        g, centres, values["sds"], values["covariances"], values["rule"], "paired"
     )[s]
     follows = is_own * width**2 / (width**2 + (NARROW_PRIOR * sd) ** 2)
     return centres[s] + follows * (guess - centres[s]) + sd * z

@@ -11,6 +11,7 @@ from ...data.matching.measured import SEXES
 from ..graph import Graph, Tensor, pt
 from ..priors import POSITIVE, UNIT
 from . import observed
+from .algebra import Matrices
 from .builder import Builder
 from .coordinates import coordinates
 from .defaults import (
@@ -37,13 +38,13 @@ def graph(structure: Structure, data: Mapping[str, Any], layout: Layout | None =
             sds = [g.data[f"{sex}_sample_sd"] for sex in SEXES]
         else:
             measured, sds = [_measured(g, sex) for sex in SEXES], [_sd(g, sex) for sex in SEXES]
-        alpha, offset, slope = _preference(g, measured, sds)
+        alpha, offset, slope = rule = _preference(g, measured, sds)
         if structure.is_trials:
             gamma = g.free("gamma", g.data["pairs"], g.groups, pm.Uniform, 0.0, 1.0, support=UNIT)
             observed.trials(g, alpha, offset, gamma, layout)
         else:
             covariances = [_covariance(g, sex, sd) for sex, sd in zip(SEXES, sds, strict=True)]
-            means = population_means(g, measured, sds, covariances, alpha, offset, slope, "pull")
+            means = population_means(g, measured, sds, covariances, rule, "pull")
             for sex, mean in zip(SEXES, means, strict=True):
                 if f"{sex}_mean" not in g.values:
                     g.derived(f"{sex}_mean", mean, (*g.cells, *g.traits))
@@ -53,7 +54,7 @@ def graph(structure: Structure, data: Mapping[str, Any], layout: Layout | None =
             terms = coefficients(g.algebra, weights, centred, covariances, alpha, linear)
             observed.pairs(g, terms, _shares(g, layout), layout)
             g.values |= {"covariances": covariances}
-        g.values |= {"rule": (alpha, offset, slope), "measured": measured, "sds": sds}
+        g.values |= {"rule": rule, "measured": measured, "sds": sds}
         return Graph(model, {} if layout else coordinates(g))
 
 
@@ -98,7 +99,7 @@ def _covariance(g: Builder, sex: str, sd: Tensor) -> Tensor:
     partial = pt.zeros((*tuple(sd.shape), traits))[..., second, first].inc(2 * vine - 1)
     log_left = pt.log1p(-(partial**2))
     factor = (partial + np.eye(traits)) * pt.exp((log_left.cumsum(axis=-1) - log_left) / 2)
-    correlation = g.algebra.multiply(factor, factor.mT)
+    correlation = Matrices(pt).multiply(factor, factor.mT)
     g.derived(f"{sex}_correlation", correlation[..., first, second], dims)
     return correlation * g.algebra.outer(sd, sd)
 

@@ -18,7 +18,8 @@ pt: Any = pytensor.tensor  # Its functions have no usable annotations.
 
 def invert(matrix: Any) -> tuple[Any, Any]:
     """The inverse and the log determinant of a matrix, or of each in a stack."""
-    inverse, log_determinant = Invert()(pt.atleast_3d(matrix))  # pyright: ignore
+    outputs: Any = Invert()(pt.atleast_3d(matrix))
+    inverse, log_determinant = outputs
     return (inverse, log_determinant) if matrix.ndim == 3 else (inverse[0], log_determinant[0])
 
 

@@ -178,7 +178,8 @@ class Layout:
             yield Variable("gamma", "gamma", groups, {}, (self.model.given("gamma", ""),))
             return
         cells = {"latent_class": list(range(1, classes + 1))} if classes > 1 else groups
-        for role, rows in (("mean", cells), ("sd", groups)):
+        roles: dict[Role, Any] = {"mean": cells, "sd": groups}
+        for role, rows in roles.items():
             for s, sex in enumerate(SEXES):
                 name = f"{sex}_{role}"
                 yield Variable(name, role, rows, self._traits, self._given(name), s)

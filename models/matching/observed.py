@@ -32,8 +32,8 @@ def trials(g: Builder, alpha: Tensor, offset: Tensor, gamma: Tensor, layout: Lay
     """Each trial ends in mating with probability f."""
 
     def log_chance(u: Tensor, group: Tensor) -> Tensor:
-        own = [x[group] if x.ndim > len(g.traits) else x for x in (alpha, offset)]
-        return log_acceptance(g.algebra, u, *own, gamma[group] if g.groups else gamma)
+        strength, best = (x[group] if x.ndim > len(g.traits) else x for x in (alpha, offset))
+        return log_acceptance(g.algebra, u, strength, best, gamma[group] if g.groups else gamma)
 
     if layout is None:
         yes, no = (log_chance(g.data[f"{x}_u"], g.data[f"{x}_group"]) for x in ("mated", "unmated"))

@@ -14,7 +14,7 @@ def single_variance(g: Builder, sds: Sequence[Tensor], shares: str) -> Tensor:
     population's mean that the user gave.
     """
     parts = [(1 - g.data[f"{sex}_{shares}"]) * sd**2 for sex, sd in zip(SEXES, sds, strict=True)]
-    return g.judged(*parts, 2)
+    return g.judged(*parts, power=2)
 
 
 def population_means(
@@ -22,12 +22,11 @@ def population_means(
     measured: Sequence[Tensor],
     sds: Sequence[Tensor],
     covariances: Sequence[Tensor],
-    alpha: Tensor,
-    offset: Tensor,
-    slope: Tensor,
+    rule: Sequence[Tensor],
     shares: str,
 ) -> list[Tensor]:
     """Preference moves the paired by their covariance times the slope of log f. This undoes it."""
+    alpha, offset, slope = rule
     gradient = slope - 2 * alpha * (g.judged(*measured) - offset)
     gradient /= 1 + 2 * alpha * single_variance(g, sds, shares)
     return [
