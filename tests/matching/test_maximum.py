@@ -6,6 +6,11 @@ import pytest
 from scipy import optimize, stats
 
 import matechoice as mc
+from matechoice.data.matching.moments import Moments, Sample
+from matechoice.inference.matching.bootstrap import MOST_REPLICATES, maxima, simulate_samples
+from matechoice.inference.matching.reported import parameters_of
+from matechoice.models.matching.layout import Layout
+from matechoice.simulators.matching import draw_pairs
 
 from . import plain
 from .studies import ALONE, GROUPS, HIDDEN, OPPOSITE, PLAIN, TRAITS, TRIALS, simulate
@@ -183,7 +188,59 @@ def test_a_small_sample_gets_the_p_value_of_the_exact_test_of_correlation():
         null, full = (mc.mle(mc.Matching(alpha), data) for alpha in (0, None))
         exact = stats.pearsonr(data.female[:, 0], data.male[:, 0], alternative="greater")
         if exact.statistic > 0 and "strength" not in full.unidentified:
-            assert mc.likelihood_ratio(null, full).p_value == pytest.approx(exact.pvalue, rel=0.05)
+            test = mc.likelihood_ratio(null, full)
+    assert test.p_value == pytest.approx(stats.chi2.sf(test.statistic * test.correction, 1) / 2)
+    # The correction is a mean of simulated ratios, whose variance is 5 times their squared mean.
+    needed = stats.chi2.isf(2 * exact.pvalue, 1) / test.statistic
+    assert test.correction == pytest.approx(needed, rel=3 * (5 / MOST_REPLICATES) ** 0.5)
+    assert test.correction < 1
+
+
+def test_simulated_moments_are_those_of_simulated_rows():
+    data = simulate(alpha=[0.2, 0.1], correlation=0.5, pairs=9, singles=(2, 0))
+    truth, rng = parameters_of(mc.mle(mc.Matching(), data)), np.random.default_rng(0)
+    samples = simulate_samples(truth, data.sample, np.zeros(1, dtype=int), 2000, rng)
+    rows = draw_pairs(truth.thinned(2000), data.codes, rng)
+    for moments, values in zip((samples.pairs, samples.singles[0]), rows, strict=False):
+        centred = values - values.mean(axis=1, keepdims=True)
+        for ours, theirs in [
+            (moments.mean[:, -1], values.mean(axis=1)[:, -1]),
+            (moments.scatter[:, 0, -1], (centred[..., 0] * centred[..., -1]).sum(axis=1)),
+            (moments.scatter[:, -1, -1], (centred[..., -1] ** 2).sum(axis=1)),
+        ]:
+            assert stats.ks_2samp(ours, theirs).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("pooling", ["shared", "separate"])
+def test_data_sets_side_by_side_reach_the_maximum_of_each(pooling):
+    model = mc.Matching(pooling=pooling)
+    studies = [simulate(alpha=0.2, pairs=12, singles=6, shifts=[0, 3], seed=n) for n in range(6)]
+    parts = [(study.sample.pairs, *study.sample.singles) for study in studies]
+    joined = [
+        Moments(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*parts, strict=True)
+    ]
+    found = maxima(Layout(model, studies[0]), Sample.of(*joined))
+    np.testing.assert_allclose(found, [mc.mle(model, study).log_likelihood for study in studies])
+
+
+def test_small_groups_get_no_interval_from_the_maximum():
+    estimate = mc.mle(mc.Matching(), simulate(alpha=0.25, pairs=10, singles=0, shifts=range(20)))
+    row = estimate.summary().loc["alpha"]
+    assert row[["se", "lower", "upper"]].isna().all() and "too small" in row["note"]
+    assert not mc.check(estimate).ok
+
+
+def test_arguments_are_taken_as_they_are_meant():
+    with pytest.raises(mc.InputError, match=r"level is a confidence level, such as 0\.95"):
+        mc.power(alpha=0.1, pairs=20, level=0.05)
+    data = mc.simulate_pairs(mc.Matching(0, female_mean=23, male_sd=4), pairs=400, seed=1)
+    assert data.female.mean() == pytest.approx(23, abs=4 / 400**0.5)
+    assert data.male.std() == pytest.approx(4, abs=4 * 4 / 800**0.5)
+    with pytest.raises(mc.InputError, match="means= says otherwise"):
+        mc.simulate_pairs(mc.Matching(0, female_mean=23), means=(1, 2), pairs=10)
+    # Two traits have 14 moments in pairs and 5 in each sex's singles, and this model 12 parameters.
+    one_fixed = mc.mle(mc.Matching(alpha={"trait 2": 0}), TRAITS)
+    assert mc.goodness_of_fit(one_fixed).null_distribution == {24 - 12: 1.0}
 
 
 def test_trials_agree_with_a_direct_optimisation_and_recover_the_truth():

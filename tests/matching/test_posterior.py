@@ -6,6 +6,7 @@ import matechoice as mc
 from benchmarks.calibration import rank_test
 from benchmarks.matching import calibration
 from benchmarks.matching.baselines import by_hand, log_prior_of_means, negative_log_likelihood
+from benchmarks.matching.designs import field_study
 from matechoice.inference.matching import quantities
 from matechoice.inference.summaries import mixing
 
@@ -102,6 +103,15 @@ def test_the_prior_is_as_documented_and_can_be_checked():
     assert prior.idata["prior_predictive"]["female"].shape == (1, 5000, 1, 1) and mc.check(prior).ok
     wrong_units = mc.Matching(alpha=mc.Prior("LogNormal", mu=9, sigma=1))
     assert "prior" in mc.check(mc.sample_prior(wrong_units, PLAIN, seed=1)).failed[0].advice
+
+
+def test_many_small_groups_do_not_inflate_the_preference():
+    rng = np.random.default_rng(0)
+    studies = [field_study(rng, 0.5, 20, 10, has_singles=False) for _ in range(12)]
+    options = {"draws": 200, "tune": 100, "chains": 1, "target_accept": 0.8}
+    medians = [sample(mc.Matching(), data, **options).draws["alpha"].median() for data in studies]
+    assert np.mean(medians) == pytest.approx(0.25, abs=4 * stats.sem(medians))
+    assert 4 * stats.sem(medians) < 0.1  # A prior on the populations' means gives 0.47.
 
 
 def test_partial_pooling_lies_between_shared_and_separate():
