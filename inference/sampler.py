@@ -56,6 +56,7 @@ def sample_density(
     mode, root = _whitening(density, np.zeros(density.size) if start is None else start)
     unwhiten = np.dot if root.ndim == 2 else np.multiply
 
+    @np.errstate(invalid="ignore", over="ignore")  # NUTS takes these for divergences.
     def log_density(white: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = density(mode + unwhiten(white, root))
         return float(value), unwhiten(root, gradient)

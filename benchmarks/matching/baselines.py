@@ -20,24 +20,19 @@ def pymc_model(x, y, females, males):
         delta = pm.Normal("delta", means[0] - means[1], 2 * variance**0.5)
         k = 1 + 2 * alpha * variance
         log_z = -pm.math.log(k) / 2 - alpha * (means[0] - means[1] - delta) ** 2 / k
-        pm.Potential(
-            "means", log_prior_of_means(pm.math.log, alpha, delta, means, sds, x, everyone)
-        )
+        pm.Potential("means", log_prior_of_means(alpha, delta, means, sds, x, everyone))
         pm.Potential("pairing", -alpha * (x - y - delta) ** 2 - log_z)
     return model
 
 
-def log_prior_of_means(log, alpha, delta, means, sds, pairs, everyone):
+def log_prior_of_means(alpha, delta, means, sds, pairs, everyone):
     """The expected mean of those measured is normal about the sample's, with ten times its SD."""
-    k, total, jacobian = 1 + 2 * alpha * (sds[0] ** 2 + sds[1] ** 2), 0, 1
+    k, total = 1 + 2 * alpha * (sds[0] ** 2 + sds[1] ** 2), 0
     for sign, mean, sd, values in zip((1, -1), means, sds, everyone, strict=True):
         pull = len(pairs) / len(values) * 2 * alpha * sd**2 / k
         measured = mean - sign * pull * (means[0] - means[1] - delta)
-        total, jacobian = (
-            total + by_hand(measured, values.mean(), 10 * values.std()),
-            jacobian - pull,
-        )
-    return total + log(jacobian)
+        total += by_hand(measured, values.mean(), 10 * values.std())
+    return total
 
 
 def by_hand(values, mean, sd):

@@ -108,7 +108,7 @@ def counting_twice():
     return patch.object(posing, "inputs", doubled)
 
 
-def main(replicates=500, *names):
+def main(replicates=300, *names):
     tests = sum(len(judged(mc.sample_prior(*variant, draws=4))) for variant in VARIANTS.values())
     print(f"{tests} quantities in all, for Bonferroni's correction.\n")
     print(

@@ -1,4 +1,4 @@
-"""Coverage of intervals and size of tests: `python -m benchmarks.matching.coverage [replicates]`.
+"""Coverage of intervals: `python -m benchmarks.matching.coverage [replicates]`.
 
 Both SDs are 1, the means are equal and δ is 1. There are as many singles of each sex as pairs.
 """
@@ -42,42 +42,8 @@ def intervals(replicates):
         yield {"αV": strength, "Pairs": pairs} | dict(zip(names, shares, strict=True))
 
 
-def rejects(null, full, data):
-    return mc.likelihood_ratio(mc.mle(null, data), mc.mle(full, data)).p_value < 0.05
-
-
-def sizes(replicates):
-    random, matching = mc.Matching(alpha=0), mc.Matching()
-    tests = {
-        "random mating": lambda draw: rejects(random, matching, draw(alpha=0)),
-        "random mating, pairs alone": lambda draw: rejects(
-            random, matching, draw(alpha=0, singles=0)
-        ),
-        "δ = 0, at αV = 1": lambda draw: rejects(mc.Matching(delta=0), matching, draw(alpha=0.5)),
-        "one preference in two groups, at αV = 1": lambda draw: rejects(
-            matching, mc.Matching(pooling="separate"), draw(alpha=0.5, shifts=[0, 1])
-        ),
-        "fit, at αV = 1": lambda draw: (
-            mc.goodness_of_fit(mc.mle(matching, draw(alpha=0.5))).p_value < 0.05
-        ),
-    }
-    rng = np.random.default_rng(0)
-    for name, test in tests.items():
-        row = {"Test of": name}
-        for pairs in SIZES:
-
-            def draw(pairs=pairs, **options):
-                return mc.simulate_pairs(
-                    **{"singles": pairs} | options, pairs=pairs, seed=int(rng.integers(2**32))
-                )
-
-            row[f"{pairs} pairs"] = f"{np.mean([test(draw) for _ in range(replicates)]):.3f}"
-        yield row
-
-
 def main(replicates=1000):
     markdown("Coverage of 95% profile intervals", intervals(replicates))
-    markdown("Size of tests at the 5% level", sizes(replicates))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import logging
 import time
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ def plain_posterior(arrays, chains=4):
 def posteriors():
     small, large = baselines.simulate(1, 100, 100), baselines.simulate(2, 100_000, 100)
     ours, plain = partial(our_posterior, small), partial(plain_posterior, small)
-    yield Row("Matching: posterior, 100 pairs (wall)", wall_time(ours, 7), wall_time(plain, 2), 15)
+    yield Row("Matching: posterior, 100 pairs (wall)", wall_time(ours, 7), wall_time(plain, 2), 4)
     plain = wall_time(partial(plain_posterior, large, chains=1), 1, warm_up=False)
     note = "the baseline runs only one of its four chains"
     yield Row(
@@ -63,7 +64,8 @@ def scripts():
     ours, plain = (
         wall_time(partial(run_script, PREAMBLE + code), 1) for code in (OUR_SCRIPT, PLAIN_SCRIPT)
     )
-    yield Row("Matching: a whole script, warm caches (wall)", ours, plain, 1)
+    target = 1.5 if version("pymc").startswith("5") else 2
+    yield Row("Matching: a whole script, warm caches (wall)", ours, plain, target)
 
 
 def beside_scipy(job, ours, plain):

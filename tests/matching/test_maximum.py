@@ -189,11 +189,13 @@ def test_a_small_sample_gets_the_p_value_of_the_exact_test_of_correlation():
         exact = stats.pearsonr(data.female[:, 0], data.male[:, 0], alternative="greater")
         if exact.statistic > 0 and "strength" not in full.unidentified:
             test = mc.likelihood_ratio(null, full)
-    assert test.p_value == pytest.approx(stats.chi2.sf(test.statistic * test.correction, 1) / 2)
-    # The correction is a mean of simulated ratios, whose variance is 5 times their squared mean.
-    needed = stats.chi2.isf(2 * exact.pvalue, 1) / test.statistic
-    assert test.correction == pytest.approx(needed, rel=3 * (5 / MOST_REPLICATES) ** 0.5)
-    assert test.correction < 1
+            assert test.p_value == pytest.approx(
+                stats.chi2.sf(test.statistic * test.correction, 1) / 2
+            )
+            # It rests on a mean of ratios whose variance is 5 times their squared mean.
+            needed = stats.chi2.isf(2 * exact.pvalue, 1) / test.statistic
+            assert test.correction == pytest.approx(needed, rel=3 * (5 / MOST_REPLICATES) ** 0.5)
+            assert test.correction < 1
 
 
 def test_simulated_moments_are_those_of_simulated_rows():

@@ -50,7 +50,7 @@ def test_the_posterior_is_that_of_the_row_by_row_likelihood():
     log_weights += by_hand(delta, means[0] - means[1], 2 * variance**0.5)
     arrays = PLAIN.female, PLAIN.male, PLAIN.single_females, PLAIN.single_males
     everyone, sds = [np.append(arrays[s], arrays[s + 2]) for s in (0, 1)], (female_sd, male_sd)
-    log_weights += log_prior_of_means(np.log, alpha, delta, means, sds, PLAIN.female, everyone)
+    log_weights += log_prior_of_means(alpha, delta, means, sds, PLAIN.female, everyone)
     for sd, values in zip(sds, everyone, strict=True):
         log_weights += stats.lognorm.logpdf(sd, 1, scale=values.std())
     log_weights -= [negative_log_likelihood(point, by_hand, *arrays) for point in points]
