@@ -284,3 +284,22 @@ def test_twelve_classes_are_all_found():
     data = mc.simulate_pairs(alpha=0.25, pairs=15, shifts=range(0, 96, 8), hidden=True, seed=1)
     estimate = mc.mle(mc.Matching(classes=12), data, progress=False)
     assert (mc.membership(estimate).idxmax(axis=1) == np.repeat(range(1, 13), 15)).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_names_and_units_change_only_labels_and_scales(seed):
+    rng = np.random.default_rng(seed)
+    data = simulate(alpha=0.3, delta=1, shifts=[0, 2], seed=seed)
+    shift, scale = rng.uniform(-1e4, 1e4), 10 ** rng.uniform(-4, 4)
+    names = "female", "male", "single_females", "single_males"
+    other = replace(
+        data,
+        groups=tuple(rng.permutation(["alpha", "x_share", "delta]", "chain"])[:2].tolist()),
+        columns=(("pair_share",), ("female_sd",)),
+        **{name: (shift + getattr(data, name)) * scale for name in names},
+    )
+    before, after = (mc.mle(mc.Matching(pooling="separate"), x).summary() for x in (data, other))
+    powers = np.repeat([-2, 1, 0, 1, 1, 1, 1], 2)[:, None]
+    shifts = np.repeat([0, 0, 0, shift, shift, 0, 0], 2)[:, None]
+    columns = ["estimate", "lower", "upper"]
+    np.testing.assert_allclose(after[columns] / scale**powers - shifts, before[columns], atol=1e-4)
