@@ -3,11 +3,13 @@ from .data.errors import InputError as InputError
 from .data.matching import MatedPairs as MatedPairs
 from .data.matching import MatingTrials as MatingTrials
 from .data.screening import ChoiceLog as ChoiceLog
+from .diagnostics.analysis import analyze as analyze
 from .diagnostics.checks import check as check
 from .diagnostics.compare import compare as compare
 from .diagnostics.effects import effects as effects
 from .diagnostics.plot import plot as plot
 from .diagnostics.report import report as report
+from .diagnostics.studies import conclude as conclude
 from .inference.couples import compare_rules as compare_rules
 from .inference.couples import mate_values as mate_values
 from .inference.couples import pair_up as pair_up

@@ -13,7 +13,8 @@ from typing import Any
 import pandas as pd
 
 from ..data.errors import InputError
-from ..diagnostics.parts import Answer, Study
+from ..diagnostics.conclusion import Conclusion
+from ..diagnostics.parts import Study
 from ..diagnostics.report import REPORT, write_report
 from ..diagnostics.studies import assess
 from ..inference.output import check_writable, expanded
@@ -65,7 +66,7 @@ class Output:
         paths = self._paths(results)
         replaced = [str(path) for path in (*paths.values(), self.report) if path.exists()]
         saved = {name: str(save(results[name], path, self.keep)) for name, path in paths.items()}
-        studies = assess(results, self.progress, cores)
+        studies = assess(results, self.progress, cores, as_flags=True)
         write_report(studies, self.report, self.progress)
         if self.as_json:
             found = [_as_json(study, answer) for study, answer in studies]
@@ -98,8 +99,8 @@ def _is_free(path: Path) -> bool:
     return not path.exists() or (os.access(path, os.W_OK) and SAVED_RESULT.may_replace(path))
 
 
-def _as_text(study: Study, answer: Answer) -> str:
-    parts = [textwrap.fill(text, 96) for text in (answer.headline, *answer.paragraphs)]
+def _as_text(study: Study, answer: Conclusion) -> str:
+    parts = [textwrap.fill(text, 96, break_on_hyphens=False) for text in answer.lines]
     rivals = [] if study.comparison is None else list(study.comparison.index)
     if study.comparison is not None:
         parts.append(as_text(study.comparison))
@@ -112,7 +113,7 @@ def _as_text(study: Study, answer: Answer) -> str:
     return "\n\n".join(parts)
 
 
-def _as_json(study: Study, answer: Answer) -> dict[str, Any]:
+def _as_json(study: Study, answer: Conclusion) -> dict[str, Any]:
     results = {
         name: {
             "summary": _records(result.summary()),
@@ -124,9 +125,14 @@ def _as_json(study: Study, answer: Answer) -> dict[str, Any]:
         for name, result in study.results.items()
     }
     return {
+        "headline": answer.headline,
+        "paragraphs": list(answer.paragraphs),
+        "lead": answer.lead,
+        "claims": _records(answer.claims),
+        "withheld": answer.withheld,
+        "advice": list(map(str, answer.advice)),
         "answer": answer.headline,
         "explanation": list(answer.paragraphs),
-        "lead": answer.lead,
         "ok": study.checks[answer.lead].ok,
         "comparison": None if study.comparison is None else _records(study.comparison),
         "results": results,

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from html import escape
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,33 @@ import xarray as xr
 
 from ..data.arguments import checked
 from ..inference.families import hook
+from ..inference.findings import Finding, Kind, Refit, supported
 from ..inference.progress import progress_bar
 from ..inference.results import Fit, Result, as_text, number
 from ..inference.settings import Run
 from ..inference.summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
+from ..inference.survey import survey
+from .advice import Advice, conflicts, is_accepted
+from .wording import refit_in_words
 
 # The predictive checks of a right model raise a false alarm at most this often, between them.
 FALSE_ALARM_RATE = 0.05
 
 AnyResult = Annotated[Result, "a result, as from sample(model, data)"]
+
+
+@dataclass(frozen=True)
+class Claims:
+    """The claims of one kind about one subject. What is left out stands for any."""
+
+    kind: Kind | None = None
+    subject: str | None = None
+
+    def __contains__(self, finding: Finding) -> bool:
+        return self.kind in (None, finding.kind) and self.subject in (None, finding.subject)
+
+
+EVERY_CLAIM = (Claims(),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +49,19 @@ class Statistic:
         name: The feature, in words.
         observed: Its value in the data.
         replicated: Its value in each simulated data set.
-        advice: What a miss means, and what to try.
+        meaning: What a miss means.
         tail: Which misses count: "both", "upper" (observed too high) or "lower".
+        undermines: As in `Check`, which also has the `remedies`.
     """
 
     name: str
     observed: float
     replicated: np.ndarray
-    advice: str
+    meaning: str
     tail: str = "both"
+    _: KW_ONLY
+    undermines: tuple[Claims, ...] = EVERY_CLAIM
+    remedies: tuple[Advice, ...] = ()
 
     @property
     def p_value(self) -> float:
@@ -52,12 +74,37 @@ class Statistic:
 
 @dataclass(frozen=True)
 class Check:
-    """One check: its name, the figure it judges, its verdict, and what to do if it fails."""
+    """One check.
+
+    Attributes:
+        name: What is checked.
+        value: The figure that is judged.
+        ok: Whether it passed.
+        meaning: What a failure means.
+        undermines: The claims that are withheld if it fails.
+        remedies: What to try if it fails.
+        refit: The refit that settles it, if there is one.
+    """
 
     name: str
     value: float
     ok: bool
-    advice: str = ""
+    meaning: str = ""
+    _: KW_ONLY
+    undermines: tuple[Claims, ...] = EVERY_CLAIM
+    remedies: tuple[Advice, ...] = ()
+    refit: Refit | None = None
+
+    @property
+    def advice(self) -> str:
+        """What a failure means and what to try, in words."""
+        return " ".join(filter(None, [self.meaning, *map(str, self.remedies)]))
+
+    def bears_on(self, finding: Finding) -> bool:
+        """Whether a failure undermines a claim of this finding."""
+        if self.refit is not None:
+            return self.refit.removes(finding)
+        return any(finding in claims for claims in self.undermines)
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,7 +157,7 @@ def check(
     checks = hook(result, "checks", "diagnostics", verb="check")
     run = Run.of(getattr(result, "seed", None) if seed is None else seed, cores, progress)
     with progress_bar("Checking", show=progress), run.limited():
-        return Checks(tuple(checks(result, run.seed)))
+        return Checks((*_followable(checks(result, run.seed), result), *_survey_checks(result)))
 
 
 def convergence_checks(fit: Fit, quantities: xr.Dataset) -> list[Check]:
@@ -121,27 +168,38 @@ def convergence_checks(fit: Fit, quantities: xr.Dataset) -> list[Check]:
     ess, r_hat = mixing(values)
     worst, slowest = np.nan_to_num(r_hat).argmax(), np.nan_to_num(ess, nan=np.inf).argmin()
     divergences = int(fit.idata["sample_stats"]["diverging"].to_numpy().sum())
-    longer = f"Sample again with draws={4 * values.shape[2]}"
+    draws = values.shape[2]
+    longer = Advice("For more draws", sampling={"draws": 4 * draws})
     disagree = (
-        f"The chains disagree on {labels[worst]}. {longer} and a larger tune=; if they still "
-        "disagree, the data support rival answers, and a simpler model is safer."
+        f"The chains disagree on {labels[worst]}. If longer ones still do, the data support rival "
+        "answers, and a simpler model is safer."
     )
+    agreeing = longer
     if values.shape[1] == 1:
-        disagree = "One chain cannot show that sampling converged. Sample again with chains=4."
+        disagree = "One chain cannot show that sampling converged."
+        agreeing = Advice("To compare chains", sampling={"chains": 4})
     return [
-        Check("largest R-hat", r_hat[worst], r_hat[worst] <= HIGHEST_R_HAT, disagree),
+        Check(
+            "largest R-hat",
+            r_hat[worst],
+            r_hat[worst] <= HIGHEST_R_HAT,
+            disagree,
+            remedies=(agreeing,),
+        ),
         Check(
             "smallest effective sample size",
             ess[slowest],
             ess[slowest] >= LEAST_ESS,
-            f"There are too few independent draws of {labels[slowest]}. {longer}.",
+            f"There are too few independent draws of {labels[slowest]}.",
+            remedies=(longer,),
         ),
         Check(
             "divergences",
             divergences,
             divergences == 0,
-            "The sampler could not reach part of the posterior. Sample again with "
-            "target_accept=0.99, or with a simpler model or more informative priors.",
+            "The sampler could not reach part of the posterior. A simpler model or more "
+            "informative priors may help.",
+            remedies=(Advice("For smaller steps", sampling={"target_accept": 0.99}),),
         ),
     ]
 
@@ -154,7 +212,56 @@ def predictive_checks(statistics: Sequence[Statistic]) -> list[Check]:
         if math.isfinite(statistic.observed) and np.isfinite(statistic.replicated).any()
     ]
     threshold = FALSE_ALARM_RATE / max(len(usable), 1)
-    return [Check(f"{s.name} (p)", s.p_value, s.p_value >= threshold, s.advice) for s in usable]
+    return [
+        Check(
+            f"{s.name} (p)",
+            s.p_value,
+            s.p_value >= threshold,
+            s.meaning,
+            undermines=s.undermines,
+            remedies=s.remedies,
+        )
+        for s in usable
+    ]
+
+
+def _followable(checks: Sequence[Check], result: Any) -> list[Check]:
+    """The checks, without remedies that the data would refuse or that undo an earlier one."""
+    given: list[Advice] = []
+    found, model = [], getattr(result, "model", None)
+    for one in checks:
+        start = len(given)
+        for advice in () if one.ok else one.remedies:
+            if not conflicts(advice, given[:start], model) and is_accepted(advice, result):
+                given.append(advice)
+        found.append(replace(one, remedies=tuple(given[start:])))
+    return found
+
+
+def _survey_checks(result: Any) -> list[Check]:
+    """A check for each column with structure that the model lacks, or with extreme values."""
+    surveyed, found = survey(result), []
+    if surveyed.columns and not surveyed.p_values:
+        found.append(Check("unused grouping columns (p)", surveyed.least_p_value, True))
+    for refit in surveyed.refits:
+        column, again = refit.column, refit.findings or ()
+        name, value = f"extreme values of {column}", float(refit.left_out)
+        if not refit.left_out:
+            name, value = f"differences by {column} (p)", surveyed.p_values[column]
+        lost = [one for one, holds in zip(again, supported(again), strict=True) if not holds]
+        remedy = Advice(f"To allow for {column}", refit.model, refit.reading)
+        found.append(
+            Check(
+                name,
+                value,
+                False,
+                refit_in_words(refit),
+                undermines=tuple(Claims(one.kind, one.subject) for one in lost),
+                remedies=(remedy,) if refit.reading or refit.model is not None else (),
+                refit=refit,
+            )
+        )
+    return found
 
 
 def _upper_tail(observed: float, replicated: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,11 @@ from ..inference.verbs import Data, membership, score
 
 # BIC separates two models at this gap.
 CLEAR_BIC = 6.0
+# A gap in elpd counts if it passes both this and twice its standard error.
+LEAST_GAP = 2.0
+
+# Each fit's terms by seed, since one analysis ranks it several times.
+_LEFT_OUT: WeakKeyDictionary[Fit, dict[int, Any]] = WeakKeyDictionary()
 
 
 @checked
@@ -62,7 +68,7 @@ def compare(
             table = table.assign(weight=_stacking(_aligned(scores)), reliable=True)
     elif fits:
         runs = [Run.of(fit.seed if seed is None else seed, cores, progress) for fit in fits]
-        elpds, reliable = zip(*map(leave_one_out, fits, runs), strict=True)
+        elpds, reliable = zip(*map(_left_out, fits, runs), strict=True)
         pointwise = np.array(elpds)
         table = table.assign(**differences(pointwise))
         table = table.assign(weight=_stacking(pointwise), reliable=list(reliable))
@@ -71,6 +77,13 @@ def compare(
     if "elpd" in table:
         return table.sort_values("elpd", ascending=False, kind="stable")
     return table.sort_values("bic", kind="stable")
+
+
+def _left_out(fit: Fit, run: Run) -> Any:
+    known = _LEFT_OUT.setdefault(fit, {})
+    if run.seed not in known:
+        known[run.seed] = leave_one_out(fit, run)
+    return known[run.seed]
 
 
 def _check_comparable(results: Mapping[str, Any]) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from ..models.priors import Prior
 from .columns import with_columns_used
 from .encoding import Decoder, Encoder
 from .families import family_module
+from .findings import Finding, Refit, Size, Survey
 from .output import FileKind, check_writable, expanded, replacing
 from .results import Estimate, Fit
+from .survey import survey
 
 FORMAT_VERSION = 1
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -49,6 +52,7 @@ def save(result: Any, path: str | os.PathLike[str], keep: str | Sequence[str] = 
     An earlier result stays whole until the new one is complete. No other file is replaced.
     """
     path = check_writable(path, SAVED_RESULT)
+    result = replace(result, surveyed=survey(result))  # While it still has its other columns.
     result = with_columns_used(result, [keep] if isinstance(keep, str) else list(keep))
     encoder = Encoder(_types(result.family))
     contents = json.dumps(encoder.encode(result))
@@ -110,5 +114,6 @@ def _read_groups(path: Path) -> dict[str, xr.Dataset]:
 
 
 def _types(family: str) -> dict[str, type]:
-    classes = (Fit, Estimate, Prior, *family_module("inference", family).SAVED)
+    shared = Fit, Estimate, Prior, Finding, Refit, Size, Survey
+    classes = (*shared, *family_module("inference", family).SAVED)
     return {cls.__name__: cls for cls in classes}

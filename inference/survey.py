@@ -1,0 +1,64 @@
+"""Looking through a table's unused grouping columns and extreme values, and settling each."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .families import optional_hook
+from .findings import Refit, Survey
+
+# The chance that any column of a table is flagged, if none matters.
+COLUMN_LEVEL = 0.01
+# Each costs a refit, and real tables often hold one grouping under several names.
+MOST_COLUMNS_SETTLED = 3
+
+_SURVEYS: WeakKeyDictionary[Any, Survey] = WeakKeyDictionary()
+
+
+def survey(result: Any) -> Survey:
+    """The survey that a result was saved with, or else a new one."""
+    if result.surveyed is not None:
+        return result.surveyed
+    if result not in _SURVEYS:
+        _SURVEYS[result] = _survey(result)
+    return _SURVEYS[result]
+
+
+def between_groups(values: np.ndarray, codes: np.ndarray) -> float | None:
+    """The p-value that [row, feature] values, independent by row, have one mean in all groups.
+
+    Rows whose code is negative are left out. None if the groups leave nothing to test.
+    """
+    from scipy.special import fdtrc
+
+    values, codes = values[codes >= 0], np.unique(codes[codes >= 0], return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    between, within = len(sizes) - 1, len(codes) - len(sizes)
+    if between < 1 or within < 2:
+        return None
+    centred = values - values.mean(axis=0)
+    sums = np.array([np.bincount(codes, column) for column in centred.T])
+    explained, total = (sums**2 / sizes).sum(axis=1), (centred**2).sum(axis=0)
+    ratio = explained / between / np.maximum((total - explained) / within, 1e-12 * total + 1e-300)
+    return min(float(fdtrc(between, within, ratio.max())) * len(ratio), 1.0)
+
+
+def _survey(result: Any) -> Survey:
+    if getattr(result, "kind", None) == "prior":
+        return Survey()
+    tests, allowing, trimming = (
+        optional_hook(result, name, "diagnostics")
+        for name in ("column_tests", "allowing_for", "without_extremes")
+    )
+    raw: dict[str, float] = tests(result) if tests else {}
+    p_values = {name: min(raw[name] * len(raw), 1.0) for name in sorted(raw, key=raw.__getitem__)}
+    flagged = [name for name, p_value in p_values.items() if p_value < COLUMN_LEVEL]
+    flagged = flagged[:MOST_COLUMNS_SETTLED]
+    can_refit = not getattr(result, "is_changed", False)
+    refits = [
+        allowing(result, name) if allowing and can_refit else Refit(name, None) for name in flagged
+    ]
+    refits += trimming(result) if trimming and can_refit else []
+    least = min(p_values.values(), default=1.0)
+    return Survey(len(raw), {name: p_values[name] for name in flagged}, least, tuple(refits))
