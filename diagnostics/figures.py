@@ -24,6 +24,10 @@ GREY = "#8A8A8A"
 LINE_STYLES = ("-", "--", ":", "-.")
 WIDTH = 8.0
 MOST_PANELS = 12
+# The inches of a report's first screen that a figure has, and of a phone's for a single panel.
+SCREEN_HEIGHT, PHONE_WIDTH = 5.6, 6.0
+# Squeezed to less than this share of their height, panels would be all labels.
+MOST_SQUEEZED = 0.5
 
 STYLE = {
     "axes.prop_cycle": cycler(color=COLORS),
@@ -92,6 +96,15 @@ def panels(
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
+
+
+def fit_to_screen(figure: Figure) -> None:
+    """Make a figure smaller, but not its text, to show whole on a report's first screen."""
+    height = figure.get_figheight()
+    if len(figure.axes) == 1:
+        figure.set_figwidth(PHONE_WIDTH)
+    scale = figure.get_figwidth() / WIDTH
+    figure.set_figheight(min(height, max(SCREEN_HEIGHT * scale, MOST_SQUEEZED * height)))
 
 
 def line_style(index: int) -> dict:

@@ -3,25 +3,60 @@
 import base64
 import os
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..data.arguments import checked
 from ..inference.families import hook
 from ..inference.output import FileKind, check_writable, expanded, replacing
 from ..inference.progress import ignoring, progress_bar
-from ..inference.results import Result, number
-from .figures import as_png, matplotlib_settings, page_settings
-from .parts import Answer, Plot, Study
+from ..inference.results import Result
+from .checks import Checks
+from .conclusion import Conclusion
+from .figures import as_png, fit_to_screen, matplotlib_settings, page_settings
+from .grids import MOST_ROWS, grids
+from .parts import Plot, Section, Study
 from .plot import draw
 from .studies import assess
+from .wording import sentence
 
-MOST_TABLE_ROWS = 400
+# The kinds of plot that are about the model, and not about what it found.
+TECHNICAL_PLOTS = {
+    "calibration",
+    "checks",
+    "classes",
+    "coefficients",
+    "convergence",
+    "logits",
+    "posterior",
+    "predictive",
+    "prior",
+    "profiles",
+}
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What one result shows to one kind of reader."""
+
+    name: str
+    sections: list[Section]
+    plots: list[Plot]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """All that a report holds of one result. A rival is folded away, and has no figures."""
+
+    name: str
+    is_rival: bool
+    plain: _Part
+    technical: _Part
+    checks: Checks
+    record: dict[str, str]
 
 
 def _is_report(path: Path) -> bool:
@@ -54,7 +89,7 @@ def report(
 
 
 def write_report(
-    studies: Sequence[tuple[Study, Answer]], path: str | os.PathLike[str], progress: bool
+    studies: Sequence[tuple[Study, Conclusion]], path: str | os.PathLike[str], progress: bool
 ) -> Path:
     """Write the report of studies that were already assessed."""
     environment = Environment(
@@ -64,36 +99,42 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": _cell, "image": _image, "grid": _grid}
+    environment.filters |= {"grids": grids, "image": _image, "sentence": sentence}
+    environment.globals["most_rows"] = MOST_ROWS
     with progress_bar("Writing the report", show=progress):
         chapters = [_chapter(study, answer) for study, answer in studies]
-        page = environment.get_template("report.html").render(
-            chapters=chapters, most_rows=MOST_TABLE_ROWS
-        )
+        page = environment.get_template("report.html").render(chapters=chapters)
     with replacing(path, REPORT) as draft:
         draft.write_text(page, encoding="utf-8")
     return expanded(path)
 
 
-def _chapter(study: Study, answer: Answer) -> dict[str, Any]:
-    rivals = set() if study.comparison is None else set(study.comparison.index)
-    entries = []
-    for name in sorted(study.results, key=lambda name: name != answer.lead):
-        result = study.results[name]
-        # A beaten rival keeps its tables, but its figures would bury the answer.
-        is_main = name == answer.lead or name not in rivals
-        plots = hook(result, "plots", "diagnostics")(result) if is_main else {}
-        entries.append(
-            {
-                "name": name,
-                "is_main": is_main,
-                "sections": hook(result, "sections", "diagnostics")(result),
-                "plots": list(plots.values()),
-                "checks": study.checks[name],
-                "record": _record(result),
-            }
-        )
-    return {"answer": answer, "comparison": study.comparison, "entries": entries}
+def _chapter(study: Study, answer: Conclusion) -> dict[str, Any]:
+    comparison, plots = study.comparison, _plots(study.results[answer.lead])
+    figure = plots.pop(answer.figure or next(iter(plots), ""), None)
+    entries = [_entry(study, answer.lead, plots)]
+    for name, result in study.results.items():
+        if name != answer.lead:
+            is_rival = comparison is not None and name in comparison.index
+            entries.append(_entry(study, name, None if is_rival else _plots(result)))
+    if comparison is not None:
+        # In another table, a column of this name is the user's.
+        comparison = comparison.rename(columns={"weight": "stacking_weight"})
+    return {"answer": answer, "figure": figure, "comparison": comparison, "entries": entries}
+
+
+def _plots(result: Any) -> dict[str, Plot]:
+    return hook(result, "plots", "diagnostics")(result)
+
+
+def _entry(study: Study, name: str, plots: dict[str, Plot] | None) -> _Entry:
+    result, plain, technical = study.results[name], _Part(name, [], []), _Part(name, [], [])
+    for section in hook(result, "sections", "diagnostics")(result):
+        lists_parameters = section.table is not None and section.table.index.name == "parameter"
+        (technical if lists_parameters or plots is None else plain).sections.append(section)
+    for kind, plot in (plots or {}).items():
+        (technical if kind in TECHNICAL_PLOTS else plain).plots.append(plot)
+    return _Entry(name, plots is None, plain, technical, study.checks[name], _record(result))
 
 
 def _record(result: Any) -> dict[str, str]:
@@ -109,32 +150,11 @@ def _record(result: Any) -> dict[str, str]:
     return record | {"Seed": str(result.seed), "Versions": versions}
 
 
-def _grid(table: pd.DataFrame) -> dict[str, Any]:
-    """A table as plain headings and rows. An index that only counts rows is left out."""
-    if not isinstance(table.index, pd.RangeIndex) or table.index.name:
-        names = [name or " " * (level + 1) for level, name in enumerate(table.index.names)]
-        table = table.rename_axis(names).reset_index(allow_duplicates=True)
-    return {
-        "headings": [" ".join(map(str, np.atleast_1d(name))) for name in table.columns],
-        "is_number": [dtype.kind in "iuf" for dtype in table.dtypes],
-        "rows": list(table.head(MOST_TABLE_ROWS).itertuples(index=False, name=None)),
-        "length": len(table),
-    }
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if pd.isna(value) is True:
-        return "–"
-    if isinstance(value, Integral):
-        return f"{value:,}"
-    if isinstance(value, Real):
-        return number(float(value)).replace("inf", "∞").replace("-", "−")
-    return str(value)
-
-
-def _image(plot: Plot) -> str:
+def _image(plot: Plot, opens_report: bool) -> dict[str, Any]:
     # A label in a script that the fonts lack is still whole in the tables.
     with matplotlib_settings(page_settings()), ignoring("Glyph .* missing"):
-        return base64.b64encode(as_png(draw(plot))).decode()
+        figure = draw(plot)
+        if opens_report:
+            fit_to_screen(figure)
+        data = base64.b64encode(as_png(figure)).decode()
+    return {"data": data, "inches": figure.get_figwidth()}

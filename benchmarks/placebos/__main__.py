@@ -1,4 +1,4 @@
-"""The table of placebo studies: `python -m benchmarks.placebos`. It exits with 1 if a rate fails."""
+"""The table of placebo studies: `python -m benchmarks.placebos`. Exits with 1 if a rate fails."""
 
 import argparse
 import sys
