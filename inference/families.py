@@ -3,7 +3,7 @@
 A family is a module of its name. It meets a protocol by defining that protocol's functions.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
@@ -71,6 +71,15 @@ class Maximised(Protocol):
 
 
 @runtime_checkable
+class Batched(Protocol):
+    def maximize_all(
+        self, model: Any, studies: Sequence[Any], seeds: Sequence[int], /
+    ) -> list["Estimate"]:
+        """As `maximize` on each data set, but sooner."""
+        ...
+
+
+@runtime_checkable
 class Corrected(Protocol):
     def small_sample_correction(self, null: "Estimate", full: "Estimate", /) -> float:
         """What a likelihood ratio is multiplied by before it is referred to χ²."""
@@ -109,8 +118,8 @@ if TYPE_CHECKING:  # The type checker holds each family to what it offers.
     _predicting: list[Predicting] = [matching, screening, quality]
     _maximised: list[Maximised] = [matching, screening]
     _classified: list[Classified] = [matching, screening]
-    _others: tuple[Corrected, CrossValidated, Screens, Rebuilt]
-    _others = matching, screening, screening, quality
+    _others: tuple[Batched, Corrected, CrossValidated, Screens, Rebuilt]
+    _others = matching, matching, screening, screening, quality
 
 
 def family_module(layer: str, family: object) -> ModuleType:

@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 
 from ..data.arguments import check_call, check_type, checked
-from ..data.errors import InputError, check_choice, check_count, check_limit, check_share, suggest
+from ..data.errors import InputError, check_choice, check_count, check_limit, suggest
+from .families import Batched, family_with
 from .parallel import run_tasks
+from .results import Estimate, check_level
 from .settings import Run
-from .summaries import lookup
 from .verbs import Data, Model, mle, sample
 
 MOST_REPLICATES = 1_000_000
 MOST_TASKS = 100
 # Quick replicates go in batches about this long, since each task has a cost of its own.
 TASK_SECONDS = 0.25
+# Replicates fitted together. It is fixed, so that their rounding does not depend on the workers.
+SIDE_BY_SIDE = 40
 
 
 @checked
@@ -59,7 +62,7 @@ def recovery(
     check_count("replicates", replicates, least=2)
     check_limit("replicates", replicates, MOST_REPLICATES)
     check_choice("method", method, ["mle", "sample"])
-    check_share("level", level)
+    check_level(level)
     check_choice("interval", interval, [None, "profile", "wald"])
     if interval is not None and method != "mle":
         raise InputError('interval applies only to method="mle".')
@@ -72,11 +75,16 @@ def recovery(
     # Simulation and fitting get different seeds, so that they share no random numbers.
     seeds = run.rng().integers(2**32, size=(replicates, 2))
     task = partial(_replicates, simulate, model, list(truth), method, level, interval)
+    size = SIDE_BY_SIDE if method == "mle" and family_with(model, Batched) else 1
+    batches = [seeds[first : first + size] for first in range(1, replicates, size)]
     began = time.process_time()
-    first = task(seeds[:1])  # Here, so that a mistake shows before any worker starts.
-    tasks = math.ceil((time.process_time() - began) * replicates / TASK_SECONDS)
-    batches = np.array_split(seeds[1:], min(max(tasks, run.cores), replicates - 1, MOST_TASKS))
-    fitted = np.concatenate([first, *run_tasks(task, batches, run, "Simulating and fitting")])
+    first = task([seeds[:1]])  # Here, so that a mistake shows before any worker starts.
+    tasks = math.ceil((time.process_time() - began) * len(batches) / TASK_SECONDS)
+    tasks = np.array_split(
+        range(len(batches)), min(max(tasks, run.cores), len(batches), MOST_TASKS)
+    )
+    arguments = [[batches[index] for index in own] for own in tasks]
+    fitted = np.concatenate([first, *run_tasks(task, arguments, run, "Simulating and fitting")])
     rows = [_assess(value, *fitted[:, index].T) for index, value in enumerate(truth.values())]
     return pd.DataFrame(rows, index=pd.Index(list(truth), name="parameter"))
 
@@ -88,24 +96,36 @@ def _replicates(
     method: str,
     level: float,
     interval: str | None,
-    seeds: np.ndarray,
+    batches: list[np.ndarray],
 ) -> np.ndarray:
     """The [replicate, parameter] estimate, lower limit and upper limit."""
-    fitted = np.full((len(seeds), len(names), 3), np.nan)
-    for row, (data_seed, fit_seed) in zip(fitted, seeds.tolist(), strict=True):
-        data = simulate(data_seed)
-        check_type("What simulate returns", data, Data)
+    rows, family = [], family_with(model, Batched)
+    for batch in batches:
+        data_seeds, fit_seeds = batch.T.tolist()
+        studies = list(map(simulate, data_seeds))
+        for data in studies:
+            check_type("What simulate returns", data, Data)
         if method == "sample":
-            table = sample(model, data, seed=fit_seed, cores=1, progress=False).summary(level)
+            fit = sample(model, studies[0], seed=fit_seeds[0], cores=1, progress=False)
+            table = fit.summary(level)
             for name in set(names) - set(table.index):
                 raise InputError(f"There is no parameter {name!r}. {suggest(name, table.index)}")
-            row[:] = table.loc[names, ["mean", "lower", "upper"]]
-            continue
-        estimate = mle(model, data, seed=fit_seed, cores=1, progress=False)
-        for cells, name in zip(row, names, strict=True):
-            cells[1:] = estimate.interval(name, level, interval)
-            cells[0] = np.nan if lookup(estimate.unidentified, name) else estimate.estimates[name]
-    return fitted
+            rows.append(table.loc[names, ["mean", "lower", "upper"]].to_numpy())
+        elif family is None:
+            estimate = mle(model, studies[0], seed=fit_seeds[0], cores=1, progress=False)
+            rows.append(_limits(estimate, names, level, interval))
+        else:
+            estimates = family.maximize_all(model, studies, fit_seeds)
+            rows += [_limits(estimate, names, level, interval) for estimate in estimates]
+    return np.array(rows)
+
+
+def _limits(estimate: Estimate, names: list[str], level: float, interval: str | None) -> Any:
+    limits = [estimate.interval(name, level, interval) for name in names]
+    points = [
+        np.nan if name in estimate.unidentified else estimate.estimates[name] for name in names
+    ]
+    return np.column_stack([points, limits])
 
 
 def _assess(

@@ -57,21 +57,16 @@ def summarize(dataset: xr.Dataset, level: float = 0.95, from_chains: bool = True
     return pd.DataFrame(columns, index=pd.Index(labels, name="parameter"))
 
 
-def lookup(notes: Mapping[str, str], label: str) -> str:
-    """The note on a scalar such as `delta[oak]`, or else on its whole variable."""
-    return notes.get(label) or notes.get(label.partition("[")[0], "")
-
-
 def annotate(
     table: pd.DataFrame, unidentified: Mapping[str, str], notes: Mapping[str, str]
 ) -> pd.DataFrame:
     """Blank what the data do not identify, and add a `note` column if there is anything to say."""
     if not unidentified and not notes:
         return table
-    reasons = [lookup(unidentified, label) for label in table.index]
+    reasons = [unidentified.get(label, "") for label in table.index]
     table = table.copy()
     table.loc[[bool(reason) for reason in reasons]] = np.nan
     said = [
-        reason or lookup(notes, label) for reason, label in zip(reasons, table.index, strict=True)
+        reason or notes.get(label, "") for reason, label in zip(reasons, table.index, strict=True)
     ]
     return table.assign(note=said) if any(said) else table

@@ -3,8 +3,9 @@
 from ...data.matching import MatedPairs, MatingTrials
 from ...models.matching import Directional, FixedOptimum, Matching
 from .derived import contrast, implied_correlation, tolerance
+from .estimates import support
 from .hypotheses import goodness_of_fit, null_distribution, small_sample_correction
-from .maximum import maximize, support
+from .maximum import maximize, maximize_all
 from .planning import power
 from .posing import build
 from .posterior import adopt, quantities, sample, sample_prior
@@ -22,6 +23,7 @@ __all__ = [
     "implied_correlation",
     "log_likelihood",
     "maximize",
+    "maximize_all",
     "membership",
     "null_distribution",
     "power",

@@ -10,7 +10,6 @@ from ...models.matching.layout import Layout
 from ...models.matching.normals import Normal
 from ...models.matching.parameters import Parameters
 from ...simulators.matching import draw_pairs
-from ..newton import Newton
 from ..results import Estimate
 from ..settings import Run
 from .likelihood import Likelihood
@@ -60,9 +59,7 @@ def maxima(layout: Layout, samples: Sample) -> np.ndarray:
         fullest = sum(singles.count for singles in data.sample.singles).argmax()  # pyright: ignore
         alone = Layout(layout.model, data.subset([codes == fullest for codes in data.codes]))
         return maxima(alone, samples).reshape(-1, layout.units).sum(axis=1)
-    likelihood = Likelihood(layout, sample=samples)
-    bounds = likelihood.surface.lower, likelihood.surface.upper
-    return Newton(likelihood).maximise(likelihood.starts, *bounds).values
+    return Likelihood(layout, sample=samples).maximise_each().values
 
 
 def _moments(normal: Normal, sizes: np.ndarray, rng: np.random.Generator) -> Moments:

@@ -1,18 +1,19 @@
 """The graph's log-likelihood at many points, for one data set or for many of one design."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...data.matching.measured import SEXES
-from ...data.matching.moments import Sample
+from ...data.matching.moments import Moments, Sample
 from ...models.matching.inputs import OF_ALL_GROUPS, ROUGH_GAMMA
 from ...models.matching.layout import Layout, Scalar
 from ...models.matching.specs import is_fixed
 from ..engine import Density
+from ..newton import Modes, Newton
 from .posing import pose, reported
 from .search import Surface
 
@@ -24,6 +25,12 @@ LEAST_GAMMA = 1e-9
 ROUGH_NEGATIVE = -0.02
 # Entries of covariance matrices in one call, which then stay in the processor's cache.
 BLOCK_SIZE = 20_000
+
+
+def joined(samples: Sequence[Sample]) -> Sample:
+    """Several data sets, as one after another's groups."""
+    kinds = zip(*((sample.pairs, *sample.singles) for sample in samples), strict=True)
+    return Sample.of(*(Moments(*map(np.concatenate, zip(*kind, strict=True))) for kind in kinds))
 
 
 class Likelihood:
@@ -52,7 +59,6 @@ class Likelihood:
         self.count = len(posed.data["unit"]) // layout.data.n_groups
         self.data = dict(posed.data)
         self._posed, self._densities = replace(posed, data=self.data), {}
-        self._is_batched = not (layout.is_trials or layout.model.classes > 1)
         self._choose_free(profiled)
         density, places = self._density(np.zeros(1, dtype=int), progress)
         self.size = places.shape[1]
@@ -68,9 +74,13 @@ class Likelihood:
             values[rows], gradients[rows] = terms.reshape(len(places), -1).sum(1), gradient[places]
         return values, gradients
 
-    def values(self, points: np.ndarray) -> dict[str, np.ndarray]:
-        """The [point, ...] value of each variable in the first data set, and of the `slope`."""
-        blocks = self._blocks(points, np.zeros(len(points), dtype=int))
+    def maximise_each(self) -> Modes:
+        """The mode of each data set."""
+        return Newton(self).maximise(self.starts, self.surface.lower, self.surface.upper)
+
+    def values(self, points: np.ndarray, problems: np.ndarray) -> dict[str, np.ndarray]:
+        """The [point, ...] value of each variable, and of the `slope`."""
+        blocks = self._blocks(points, problems)
         parts = [density.values(flat[None]) for _, density, _, flat in blocks]
         values = {name: np.concatenate([x[name] for x in parts], axis=None) for name in parts[0]}
         found = reported(self.layout, self.structure, values)
@@ -124,7 +134,7 @@ class Likelihood:
 
     def _blocks(self, points: np.ndarray, problems: np.ndarray) -> Iterator[tuple[Any, ...]]:
         entries = self.layout.data.n_groups * self.layout.traits**2
-        step = max(BLOCK_SIZE // entries, 1) if self._is_batched else 1
+        step = max(BLOCK_SIZE // entries, 1) if self.layout.has_sums else 1
         for first in range(0, len(points), step):
             rows = slice(first, first + step)
             density, places = self._density(problems[rows])

@@ -12,8 +12,9 @@ from ..newton import Newton
 from ..profiles import Profiler
 from ..results import Estimate
 from ..settings import Run
+from .estimates import Maximum
 from .likelihood import Likelihood
-from .maximum import Maximum, maximize, maximum_of
+from .maximum import maximize, maximum_of
 
 # Beyond this logarithm of its ratio to the sample's, the likelihood of an SD is nearly flat.
 FLAT_SD = 2.0

@@ -16,7 +16,7 @@ from ...models.priors import UNIT
 from ..families import Maximised, Predicting, family_of
 from ..profiles import profile_interval, profile_table, wald_interval
 from ..progress import progress_bar
-from ..summaries import annotate, lookup
+from ..summaries import annotate
 from ..text import left_out
 from .base import Result, check_level
 
@@ -116,11 +116,7 @@ class Estimate(Result):
         check_level(level)
         check_choice("interval", interval, [None, "profile", "wald"])
         estimate, se = self._point(name)
-        if (
-            not math.isfinite(estimate)
-            or lookup(self.unidentified, name)
-            or name in self.no_interval
-        ):
+        if not math.isfinite(estimate) or name in self.unidentified or name in self.no_interval:
             return math.nan, math.nan
         family = family_of(self, Maximised, "interval")
         if interval == "profile" or (interval is None and name in self.profiled):
@@ -135,7 +131,7 @@ class Estimate(Result):
     def profile(self, name: str) -> pd.DataFrame:
         """A parameter's profile: the greatest `log_likelihood` at each `value`."""
         estimate, se = self._point(name)
-        if reason := lookup(self.unidentified, name):
+        if reason := self.unidentified.get(name):
             raise InputError(f"{name} has no profile: {reason}")
         profiler = family_of(self, Maximised, "profile").profiler(self, name)
         if profiler is None or not math.isfinite(estimate):

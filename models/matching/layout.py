@@ -93,6 +93,7 @@ class Layout:
     """A model on its data. A cell is a group or a latent class, and a unit has one preference.
 
     Attributes:
+        has_sums: Whether the likelihood has sufficient statistics.
         variables: Every parameter by name, fixed or not.
         shown: Those that are not wholly fixed, as a summary lists them.
     """
@@ -101,7 +102,7 @@ class Layout:
         prepare(model, data)
         self.model, self.data = model, data
         self.is_trials, self.is_partial = isinstance(data, MatingTrials), model.pooling == "partial"
-        self.traits = len(data.traits)
+        self.traits, self.has_sums = len(data.traits), not self.is_trials and model.classes == 1
         self.units = 1 if model.pooling == "shared" else data.n_groups
         self._groups = {"group": list(data.groups)} if data.groups else {}
         self._traits = {"trait": list(data.traits)} if self.traits > 1 else {}

@@ -70,7 +70,7 @@ def structure_of(layout: Layout, purpose: Purpose) -> Structure:
         if is_exact or len(set(v.given)) > 1 or isinstance(v.given[0], Prior)
     }
     has_groups = bool(layout.data.groups)
-    if not (is_exact or layout.is_trials or model.classes > 1):
+    if layout.has_sums and not is_exact:
         # A likelihood takes many points or data sets at once, as if they were further groups.
         has_groups |= layout.traits > 1 or purpose == "likelihood"
     return Structure(

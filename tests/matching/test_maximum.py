@@ -2,12 +2,14 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
 import matechoice as mc
-from matechoice.data.matching.moments import Moments, Sample
 from matechoice.inference.matching.bootstrap import MOST_REPLICATES, maxima, simulate_samples
+from matechoice.inference.matching.likelihood import joined
+from matechoice.inference.matching.maximum import maximize_all
 from matechoice.inference.matching.reported import parameters_of
 from matechoice.models.matching.layout import Layout
 from matechoice.simulators.matching import draw_pairs
@@ -217,12 +219,11 @@ def test_simulated_moments_are_those_of_simulated_rows():
 def test_data_sets_side_by_side_reach_the_maximum_of_each(pooling):
     model = mc.Matching(pooling=pooling)
     studies = [simulate(alpha=0.2, pairs=12, singles=6, shifts=[0, 3], seed=n) for n in range(6)]
-    parts = [(study.sample.pairs, *study.sample.singles) for study in studies]
-    joined = [
-        Moments(*map(np.concatenate, zip(*kind, strict=True))) for kind in zip(*parts, strict=True)
-    ]
-    found = maxima(Layout(model, studies[0]), Sample.of(*joined))
-    np.testing.assert_allclose(found, [mc.mle(model, study).log_likelihood for study in studies])
+    found = maxima(Layout(model, studies[0]), joined([study.sample for study in studies]))
+    alone = [mc.mle(model, study) for study in studies]
+    np.testing.assert_allclose(found, [estimate.log_likelihood for estimate in alone])
+    for ours, theirs in zip(maximize_all(model, studies, range(6)), alone, strict=True):
+        pd.testing.assert_frame_equal(ours.summary(), theirs.summary(), rtol=1e-3)
 
 
 def test_small_groups_get_no_interval_from_the_maximum():

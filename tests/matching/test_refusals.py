@@ -96,7 +96,7 @@ def test_verbs_that_do_not_apply():
         (lambda: mc.membership(estimate), "latent classes"),
         (lambda: mc.contrast(grouped, "1", "2"), "share one preference"),
         (lambda: mc.tolerance(mc.mle(mc.Directional(), PLAIN)), "no best partner"),
-        (lambda: mc.tolerance(PLAIN), "result of sample or mle"),
+        (lambda: mc.tolerance(PLAIN), "result must be a Fit or an Estimate"),
         (lambda: mc.goodness_of_fit(alone), "Nothing is left to test"),
         (lambda: mc.score(alone, PLAIN), "cannot score singles"),
         (lambda: mc.score(estimate, TRIALS), "needs MatedPairs"),
