@@ -1,6 +1,5 @@
 """A table's columns, each with its type settled once, for the data classes that keep them."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,14 +13,13 @@ from .table import Table
 
 def typed(table: Table, ids: Iterable[str] = ()) -> pd.DataFrame:
     """Every column as numbers, as plain text, or with a type that `declared` describes."""
-    id_columns, names = set(map(table.find, ids)), set(table.frame.columns)
-    columns = {}
+    id_columns, columns = set(map(table.find, ids)), {}
     for name, column in table.frame.items():
         name = str(name)
         if name in id_columns:
             columns[name] = table.ids(name)
-        elif name != name.strip() or f"{name} " in names:
-            columns[name] = column.astype(str)  # A repeated name, never to be found.
+        elif table.is_repeated(name):
+            columns[name] = column.astype(str)
         else:
             columns[name] = _typed(table, name, column)
     return pd.DataFrame(columns, index=table.frame.index)
@@ -52,9 +50,11 @@ def _typed(table: Table, name: str, column: pd.Series) -> Any:
         return _typed(Table(column.to_frame(name)), name, column)
     if declared.is_category(column):
         return column.array if is_numeric_dtype(column.cat.categories) else as_labels(column)
-    if not table.readings(name)[2].unreadable.any():
-        return _numbers(table.parsed(name), column, table.readings(name)[:2])
-    return _text(table, name, column)
+    if table.readings(name)[2].unreadable.any():
+        return _text(table, name, column)
+    if table.decimal_mark(name) is None:
+        return declared.categorical(*labels.levels(column), declared.AMBIGUOUS)
+    return _numbers(table.parsed(name), column, table.readings(name)[:2])
 
 
 def _numbers(values: np.ndarray, column: pd.Series, cells_of: Any = None) -> Any:
@@ -82,9 +82,7 @@ def _text(table: Table, name: str, column: pd.Series) -> Any:
         return declared.with_codes(positions, names, codes)
     if found.categories.name == declared.UNCHECKED:
         return found
-    is_quantity = np.array([re.fullmatch(cells.QUANTITY, text) is not None for text in names], bool)
-    share = is_quantity[positions[positions >= 0]].sum() / max((positions >= 0).sum(), 1)
-    if share + table.share_numeric(name) >= 0.5:
+    if _share_of_quantities(positions[positions >= 0], names) + table.share_numeric(name) >= 0.5:
         meant = found.remove_categories([t for t in names if t.casefold() in cells.MISSING_NUMBER])
         positions, names = meant.codes, meant.categories.tolist()
         # A selection of rows may not show whether the day or the month comes first.
@@ -95,3 +93,10 @@ def _text(table: Table, name: str, column: pd.Series) -> Any:
     if labels.lookalikes(names):
         return found.as_ordered()  # So that no selection of rows makes them doubtful.
     return np.array([*names, None], dtype=object)[positions]
+
+
+def _share_of_quantities(positions: np.ndarray, names: list[str]) -> float:
+    """The share of these cells that are such as $5 or 5 mm. Decades, such as 20s, are labels."""
+    found = [at for at, text in enumerate(names) if cells.QUANTITY.fullmatch(text)]
+    are_decades = all(names[at].endswith("0s") for at in found)
+    return 0.0 if are_decades else float(np.isin(positions, found).mean())

@@ -18,6 +18,8 @@ from .cells import spelling
 QUANTITY = "meant as numbers"
 # Labels with a fault, which is raised only if the column is used.
 UNCHECKED = "labels to be checked"
+# Numbers such as 1,234, in a table that does not show which mark is decimal. Refused if used.
+AMBIGUOUS = "numbers with an unknown decimal mark"
 # With each label's code beside it.
 CODED = "coded labels"
 
@@ -29,6 +31,10 @@ NO_ANSWER = re.compile(
 )
 # The codes that surveys set aside for those, in any language.
 RESERVED_CODE = re.compile(r"-\d+|9+[6-9]|77+|88+")
+# The open end of a scale, such as "99 or older", is an answer whatever its code.
+OPEN_END = re.compile(
+    r"\d\+|\d.* (or|and) (more|over|above|older|less|under|below)\b", re.IGNORECASE
+)
 
 
 def categorical(
@@ -61,12 +67,12 @@ def labelled(column: pd.Series, names: Mapping[Any, str]) -> pd.Categorical:
 
 
 def note_of(column: pd.Series) -> str | None:
-    """QUANTITY, UNCHECKED, CODED or None."""
+    """One of the notes above, or None."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return None
     note = column.dtype.categories.name
     note = note[0] if isinstance(note, tuple) else note
-    return str(note) if note in (QUANTITY, UNCHECKED, CODED) else None
+    return str(note) if note in (QUANTITY, UNCHECKED, AMBIGUOUS, CODED) else None
 
 
 def is_category(column: pd.Series) -> bool:
@@ -104,7 +110,7 @@ def non_answers(column: pd.Series) -> list[str]:
     for code in sorted(reserved, key=abs):
         if {code - 1, code + 1} & scale or min(scale) < code < max(scale):
             scale.add(code)
-    apart = reserved - scale
+    apart = reserved - scale - {code for label, code in named.items() if OPEN_END.search(label)}
     return [label for label, code in named.items() if code in apart or NO_ANSWER.search(label)]
 
 

@@ -1,8 +1,8 @@
 """Taking a frame with the types that it declares, and clearing it of what is not data."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,19 @@ from .labels import alphabetical
 WHOLE_NUMBERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 # What Qualtrics writes beneath two of its column names.
 QUALTRICS_TITLES = {("ResponseId", "Response ID"), ("StartDate", "Start Date")}
+
+
+class Cells(NamedTuple):
+    """A table's cells. For a file, `rows` are those that pandas would read: all but blank lines."""
+
+    frame: pd.DataFrame
+    rows: np.ndarray | None = None
+    separator: str | None = None
+
+
+def numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """With its rows counted from 1, as a spreadsheet shows them."""
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
 def as_frame(source: Any, argument: str) -> pd.DataFrame:
@@ -35,8 +48,8 @@ def as_frame(source: Any, argument: str) -> pd.DataFrame:
         frame = pd.DataFrame(source)
     except (TypeError, ValueError) as error:
         raise InputError(f"{argument} must hold columns of one length: {error}.") from None
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        return frame.reset_index()
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        return frame.reset_index(named).reset_index(drop=True)
     keeps_its_numbers = frame.index.dtype.kind == "i" and frame.index.is_unique
     return frame if keeps_its_numbers else frame.reset_index(drop=True)
 
@@ -95,7 +108,7 @@ def with_types(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with each type in the one form that the rest of the reader knows."""
     changed = {}
     for name, dtype in frame.dtypes.items():
-        if dtype.kind in "OV" and not isinstance(dtype, pd.StringDtype):
+        if dtype.kind in "OVc" and not isinstance(dtype, pd.StringDtype):
             column: Any = frame[name]
             if (plain := _with_type(column)) is not column:
                 changed[name] = plain
@@ -109,17 +122,29 @@ def _with_type(column: pd.Series) -> pd.Series:
         return column if declared.note_of(column) else column.cat.as_ordered()
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
+    if column.dtype.kind == "c":  # As floats, complex numbers would lose a part unannounced.
+        positions, texts = pd.factorize(column.map(str, na_action="ignore"))
+        return pd.Series(
+            declared.categorical(positions, list(texts), declared.QUANTITY), column.index
+        )
     if column.dtype != object or infer_dtype(column) in ("string", "boolean", "floating"):
         return column
     kinds = set(map(type, column.dropna().tolist()))
     truths = kinds & {bool, np.bool_}
     # As text, TRUE among numbers is refused; as it is, it would pass for 1.
     as_text = truths if any(issubclass(kind, Number) for kind in kinds - truths) else set()
-    as_text |= {kind for kind in kinds if kind.__hash__ is None}  # Lists, in a nested column.
+    # Parquet and Polars also hold lists, records and binary data.
+    as_text |= {
+        kind for kind in kinds if issubclass(kind, Collection) and not issubclass(kind, str)
+    }
     if as_text:
-        return column.map(lambda cell: str(cell) if type(cell) in as_text else cell)
+        return column.map(lambda cell: _as_text(cell) if type(cell) in as_text else cell)
     filled = column.mask(column.map(lambda cell: isinstance(cell, str) and not cell))
     return pd.to_timedelta(filled) if infer_dtype(filled) == "timedelta" else column
+
+
+def _as_text(cell: object) -> str:
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
 
 
 def _as_column(values: Any) -> Any:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, check_choice
-from .files import Cells, check_encoding, read_file
-from .frames import as_frame, tidy, with_types, without_questions
+from .files import check_encoding, read_file
+from .frames import Cells, as_frame, tidy, with_types, without_questions
 from .summaries import refuse_summary_rows
 from .table import Table
 

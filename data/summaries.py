@@ -1,49 +1,101 @@
 """Rows of totals or means below the data, which would pass for more pairs or people."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .cells import spelling
+from .cells import read_numbers, spelling
 from .errors import InputError
 from .header import is_word
+from .labels import spellings
 
 # How far from the end such a row is looked for.
 SUMMARY_ROWS = 6
 # With fewer rows above it, a value may be their sum or their mean by chance.
 LEAST_SUMMARISED = 10
+# A footer may be rounded, or older than the last few rows: it is within this many SDs.
+SLACK = 0.25
+# With this many rows to each of its values, a column of numbers may be codes, such as for sex.
+ROWS_TO_A_CODE = 4
 
-_TOTAL = r"((grand|overall|column|sample) )?((sub)?totals?|sums?|means?|medians?)"
-_OTHER = (
-    r"averages?|avg|s\.?d|s\.?e(\.?m)?|st(andar)?d?\.? ?(dev(iation)?|err(or)?)|std|var(iance)?|cv"
-    r"|n|count|sample size|min(imum)?|max(imum)?|range"
-)
-# A unit or a second statistic may follow: "Mean (mm)", "mean ± SD", "n =".
-_TAIL = r"\.? ?([(\[].*[)\]]|(±|\+/-|of |, ).*)? ?[.:=]?"
-TOTAL = re.compile(_TOTAL + _TAIL, re.IGNORECASE)
-SUMMARY = re.compile(f"({_TOTAL}|{_OTHER}){_TAIL}", re.IGNORECASE)
+Statistic = Callable[[np.ndarray], Any]
+# Each label, and the values that it may stand for.
+STATISTICS: dict[str, Statistic] = {
+    "(sub)?totals?|sums?": np.sum,
+    "means?|averages?|avg": np.mean,
+    "medians?": np.median,
+    r"s\.?d|st(andar)?d?\.? ?dev(iation)?|std": lambda x: x.std(ddof=1),
+    r"s\.?e(\.?m)?|st(andar)?d?\.? ?err(or)?": lambda x: x.std(ddof=1) / np.sqrt(len(x)),
+    "var(iance)?": lambda x: x.var(ddof=1),
+    "cv": lambda x: x.std(ddof=1) / (x.mean() or np.nan) * np.array([1, 100]),
+    "n|count|sample size": len,
+    "min(imum)?": np.min,
+    "max(imum)?": np.max,
+    "range": np.ptp,
+}
+# Words may come before a label, and a unit or a second statistic after: "Mean (mm)", "mean ± SD".
+LABEL = r"(?i)((grand|overall|column|sample) )?({})\.? ?([(\[].*[)\]]|(±|\+/-|of |, ).*)? ?[.:=]?"
 
 
 def refuse_summary_rows(frame: pd.DataFrame) -> None:
-    """Refuse a row near the end that is labelled as a summary."""
-    above, last = frame.iloc[:-SUMMARY_ROWS], frame.iloc[-SUMMARY_ROWS:]
-    for row, values in zip(last.index, last.to_numpy(dtype=object), strict=True):
-        cells = zip(last.columns.tolist(), map(spelling, values), strict=True)
-        filled = [(name, text) for name, text in cells if text]
-        if not filled or not SUMMARY.fullmatch(filled[0][1]):
+    """Refuse a row near the end that is labelled as a summary, unless its cells show it is data."""
+    start = max(len(frame) - SUMMARY_ROWS, 0)
+    for at, values in enumerate(frame.iloc[start:].to_numpy(dtype=object), start):
+        filled = {place: text for place, text in enumerate(map(spelling, values)) if text}
+        if not filled:
             continue
-        name, word = filled[0]
+        (place, word), *rest = filled.items()
+        found = (v for k, v in STATISTICS.items() if re.fullmatch(LABEL.format(k), word))
         # A word that other rows hold too is a category, such as an "average" build.
-        if _count(word, above[name].unique()):
+        if not (statistic := next(found, None)) or _holds(frame.iloc[:start, place], word).any():
             continue
-        stands_alone = not any(is_word(text) for _, text in filled[1:])
-        is_plain = TOTAL.fullmatch(word) and len(above) >= LEAST_SUMMARISED
-        if is_plain or (stands_alone and _count(word, last[name]) == 1):
+        if at >= LEAST_SUMMARISED:
+            is_footer = not _is_data(frame.iloc[: at + 1], place, statistic)
+        else:
+            is_alone = not any(is_word(text) for _, text in rest)
+            is_footer = is_alone and _holds(frame.iloc[:, place], word).sum() == 1
+        if is_footer:
             raise InputError(
-                f"Row {row} is labelled {word!r}, so it seems to summarise the rows above. "
-                "Remove it or, if it is data, give it another label."
+                f"Row {frame.index[at]} is labelled {word!r}, so it seems to summarise the rows "
+                "above. Remove it or, if it is data, give it another label."
             )
+
+
+def _is_data(frame: pd.DataFrame, label: int, statistic: Statistic) -> bool:
+    """Whether the last row, whose label is in that column, is like the rows above it.
+
+    It is, as for a person called Max, if it has no unusual gap, its numbers are of the usual size,
+    and most are not the `statistic`, either of all the rows or of those in its sex, site and so on.
+    """
+    measures, codes = [], []
+    peers = np.ones(len(frame) - 1, dtype=bool)
+    for place in sorted(set(range(frame.shape[1])) - {label}):
+        column = frame.iloc[:, place]
+        text, values = spelling(column.iloc[-1]) or "", _numbers(column)
+        same, known = _holds(column, text)[:-1], values[:-1][np.isfinite(values[:-1])]
+        if not text and not same.any():
+            return False
+        is_number = 2 * len(known) > len(peers)
+        is_code = same.any() and (not is_number or ROWS_TO_A_CODE * len(set(known)) <= len(known))
+        if text and is_code:
+            peers &= same
+        if text and is_number and (span := np.ptp(known)):
+            if not known.min() - span <= values[-1] <= known.max() + span:
+                return False
+            (codes if is_code else measures).append(values)
+    agree = [_is_statistic(values, peers, statistic) for values in measures or codes]
+    return 2 * sum(agree) < len(agree)
+
+
+def _is_statistic(values: np.ndarray, peers: np.ndarray, statistic: Statistic) -> bool:
+    """Whether the last value is nearly that statistic of those above, or of the `peers` there."""
+    above, known = values[:-1], np.isfinite(values[:-1])
+    parts = [above[rows] for rows in (known, known & peers) if rows.sum() > 1]
+    slack = SLACK * above[known].std()
+    return any(np.any(abs(statistic(part) - values[-1]) <= slack) for part in parts)
 
 
 def is_summary(values: np.ndarray) -> np.ndarray:
@@ -57,5 +109,14 @@ def is_summary(values: np.ndarray) -> np.ndarray:
     return found
 
 
-def _count(word: str, cells: object) -> int:
-    return sum((spelling(cell) or "").casefold() == word.casefold() for cell in pd.Series(cells))
+def _holds(column: pd.Series, text: str) -> np.ndarray:
+    """Which cells are this text, in any letter case; "" finds the empty ones."""
+    positions, texts = spellings(column)
+    return np.array([(own or "").casefold() == text.casefold() for own in texts])[positions]
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """The cells as numbers with either decimal mark, and NaN for the others."""
+    positions, texts = spellings(column)
+    readings = read_numbers(pd.Index([text or "" for text in texts], dtype=object))
+    return np.fmin(readings.point, readings.comma)[positions]

@@ -58,6 +58,10 @@ class Table:
             raise InputError(f"{len(found)} columns are named {name!r}. Rename all but one.")
         return found[0]
 
+    def is_repeated(self, name: str) -> bool:
+        """Whether another column has this one's name, so that `find` gives neither."""
+        return len(self._names[name.strip()]) > 1
+
     def column(self, name: str) -> pd.Series:
         """The cells of the column that `name` means."""
         return cast(pd.Series, self.frame[self.find(name)])
@@ -233,22 +237,24 @@ class Table:
             odd = bad & ~np.array([bool(dates.DATE.fullmatch(str(cell))) for cell in distinct])
             bad = odd if odd.any() and 2 * bad.sum() > len(bad) else bad
             self.refuse(by_row(bad, False), name, cells.fault(str(distinct[bad][0]).strip()))
-        mark = self.decimal
-        if mark is None and readings.ambiguous.any():
-            mark = self._decimal_mark(readings, distinct[readings.ambiguous])
-            if mark is None:
-                remedy = 'in which the mark may be decimal or thousands. Give decimal="." or ","'
-                self.refuse(by_row(readings.ambiguous, False), name, remedy)
+        if (mark := self.decimal_mark(name)) is None:
+            remedy = 'in which the mark may be decimal or thousands. Give decimal="." or ","'
+            self.refuse(by_row(readings.ambiguous, False), name, remedy)
         first, second = (readings.comma, readings.point)[:: 1 if mark == "," else -1]
         return by_row(np.where(np.isnan(first), second, first), np.nan)
 
-    def _decimal_mark(self, readings: cells.Readings, doubtful: pd.Index) -> str | None:
-        """The mark that the column shows, or else the table; None if neither settles it."""
-        marks = readings.marks or self._marks
-        if marks:
+    def decimal_mark(self, name: str) -> str | None:
+        """The mark that the user gave, or the column shows, or the table; None if it is open."""
+        _, distinct, readings = self.readings(name)
+        if self.decimal or not readings.ambiguous.any():
+            return self.decimal or "."
+        if declared.note_of(self.column(name)) == declared.AMBIGUOUS:
+            return None  # What is left of the table may no longer show the doubt.
+        if marks := readings.marks or self._marks:
             return next(iter(marks)) if len(marks) == 1 else None
         # Semicolons come from the locales that write a thousand as 1.000.
-        return None if self.separator == ";" or any("," in str(cell) for cell in doubtful) else "."
+        has_comma = any("," in str(cell) for cell in distinct[readings.ambiguous])
+        return None if self.separator == ";" or has_comma else "."
 
     def _codes(self, name: str) -> pd.Series:
         """A column with any value labels replaced by their codes."""

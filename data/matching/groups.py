@@ -62,10 +62,8 @@ def other_columns(
 ) -> pd.DataFrame | None:
     """The first of the unused columns that could group rows, at these positions; None if none."""
     taken, found = {table.find(name) for name in used if name is not None}, {}
-    names = table.frame.columns
-    for name in names:
-        is_repeated = name != name.strip() or f"{name} " in names
-        if name not in taken and not is_repeated and _could_group(table, name):
+    for name in table.frame.columns:
+        if name not in taken and not table.is_repeated(name) and _could_group(table, name):
             labels = as_labels(table.column(name))
             if len(labels.categories) > 1:
                 found[name] = labels[rows]

@@ -13,16 +13,9 @@ from ..errors import InputError
 from ..reading import Source, read_table
 from ..table import dropped_rows
 from . import readers
+from .arrays import as_measurements
 from .groups import NO_GROUP
-from .measured import (
-    Columns,
-    Measured,
-    as_measurements,
-    nothing_dropped,
-    reasons,
-    trait_columns,
-    unnamed,
-)
+from .measured import Columns, Measured, nothing_dropped, reasons, trait_columns, unnamed
 from .moments import Moments, Sample
 
 KINDS = ("pair", "single female", "single male")

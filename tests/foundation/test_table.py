@@ -7,6 +7,7 @@ import pytest
 from matechoice import InputError
 from matechoice.data.columns import typed
 from matechoice.data.reading import read_table
+from matechoice.data.table import Table
 
 CLEAN = "site,sex,id,bill\nforêt,F,007,23.5\nforêt,M,07,1025.25\npine,F,7,\npine,M,8,-4\n"
 COLUMNS = ["site", "sex", "id", "bill"]
@@ -178,7 +179,9 @@ def test_a_mark_is_read_from_evidence_or_asked_for(read, text, expected):
         assert read(text, ["x"]).numbers("x")[0] == expected
         return
     with pytest.raises(InputError, match="decimal="):
-        typed(read(text, ["x"]))
+        read(text, ["x"]).numbers("x")
+    with pytest.raises(InputError, match="decimal="):
+        Table(typed(read(text, ["x"]))).numbers("x")
     assert {read(text, ["x"], decimal=mark).numbers("x")[0] for mark in ".,"} == {1.234, 1234}
 
 

@@ -176,6 +176,8 @@ def test_labels_of_yes_and_no_outrank_their_codes(tmp_path):
         ([-3, -1, 0, 3], {-3: "dislike", 3: "like"}, False),
         ([-2, -1, 0, 1], {-2: "bad", -1: "poor", 0: "fair", 1: "good"}, False),
         ([97, 98, 99, 60], {99: "oldest"}, False),
+        ([20, 35, 99, 60], {99: "99 or older"}, False),
+        ([20, 35, 60, 99], {99: "99. keine Angabe"}, True),
         ([170.5, 165, 180, 171], {-99: "Refused"}, False),
     ],
 )

@@ -47,7 +47,7 @@ def measured():
 
 def wide():
     sides = [side.set_index("couple") for _, side in survey().groupby("sex")]
-    return sides[0].join(sides[1], lsuffix="_f", rsuffix="_m").filter(regex="^(ideal|self)")
+    return sides[0].add_suffix("_f").join(sides[1].add_suffix("_m")).filter(regex="^(ideal|self)")
 
 
 def usual(name):
