@@ -12,19 +12,19 @@ from ...data.matching.measured import SEXES
 from ..graph import Tensor, near, pt
 from ..priors import Prior
 from .builder import Builder, Part
-from .defaults import OFFSET_SD
 from .inputs import ROUGH_GAMMA, ROUGH_SPREAD
-from .populations import population_means, single_variance
+from .populations import Population, Rule, offset_sd, population_means
 
 Coordinate = Callable[[Tensor], Tensor]
 # A prior narrower than this many of the sample's SDs holds a mean, so that the data do not move it.
 NARROW_PRIOR = 0.1
 
 
-def coordinates(g: Builder) -> dict[str, Coordinate]:
+def coordinates(g: Builder, population: Population, rule: Rule) -> dict[str, Coordinate]:
     """By the name of each free variable."""
     is_search = g.structure.purpose == "likelihood"
-    own, rough, found = _for_search(g) if is_search else _for_sampling(g), _rough(g), {}
+    own = _for_search(g, rule) if is_search else _for_sampling(g, population, rule)
+    rough, found = _rough(g), {}
     for name, parts in g.parts.items():
         for part in parts:
             is_bounded = part.prior is not None and g.is_transformed(part.variable)
@@ -54,10 +54,10 @@ def _rough(g: Builder) -> dict[str, Tensor]:
     return rough
 
 
-def _for_search(g: Builder) -> dict[str, Coordinate]:
+def _for_search(g: Builder, rule: Rule) -> dict[str, Coordinate]:
     """Straight lines, so that a maximum can lie on a bound. For its profile, α's is αV."""
     data = g.data
-    variance = pt.switch(data["is_relative"], g.values["variance"], data["u_sd"] ** 2)
+    variance = pt.switch(data["is_relative"], rule.variance, data["u_sd"] ** 2)
     found = {
         "alpha": lambda z: z / variance,
         "delta": lambda z: data["rough_offset"] + data["u_sd"] * z,
@@ -70,19 +70,21 @@ def _for_search(g: Builder) -> dict[str, Coordinate]:
     return found
 
 
-def _for_sampling(g: Builder) -> dict[str, Coordinate]:
+def _for_sampling(g: Builder, population: Population, rule: Rule) -> dict[str, Coordinate]:
     data, structure, level = g.data, g.structure, "_typical" * g.structure.is_partial
     noise = g.total(g.algebra.over_traits(data["pairs"])) ** -0.5 if structure.is_partial else 0
     found = {
-        "alpha" + level: partial(_alpha, g),
-        structure.offset + level: partial(_offset, g, structure.offset + level),
+        "alpha" + level: partial(_alpha, g, rule),
+        structure.offset + level: partial(_offset, g, population, rule, structure.offset + level),
         "slope": lambda z: z / data["u_sd"],
         "alpha_spread": partial(_softplus, noise + ROUGH_SPREAD / 2),
         "delta_spread": partial(_softplus, (noise + ROUGH_SPREAD / 2) * data["u_sd"]),
         "delta_score": partial(_score, g),
     }
     for s, sex in enumerate(SEXES):
-        found[f"{sex}_mean"] = found[f"{sex}_measured_mean"] = partial(_mean, g, s)
+        found[f"{sex}_mean"] = found[f"{sex}_measured_mean"] = partial(
+            _mean, g, population, rule, s
+        )
         if f"{sex}_sd_spread" in g.values:
             found[f"{sex}_sd_spread"] = partial(_softplus, ROUGH_SPREAD / 4)
             found[f"{sex}_sd"] = partial(_group_sd, g, sex)
@@ -98,9 +100,9 @@ def _softplus(scale: Tensor, z: Tensor) -> Tensor:
     return scale * pt.softplus(z)
 
 
-def _alpha(g: Builder, z: Tensor) -> Tensor:
+def _alpha(g: Builder, rule: Rule, z: Tensor) -> Tensor:
     size = _softplus(g.data["alpha_scale"], z)
-    return pt.switch(g.data["is_negative"], -size / (1 + 2 * size * g.values["variance"]), size)
+    return pt.switch(g.data["is_negative"], -size / (1 + 2 * size * rule.variance), size)
 
 
 def _evidence(g: Builder, alpha: Tensor, spread: Tensor = 0.0) -> tuple[Tensor, Tensor]:
@@ -114,12 +116,10 @@ def _evidence(g: Builder, alpha: Tensor, spread: Tensor = 0.0) -> tuple[Tensor, 
     return 2 * alpha * gain, gain * (2 * alpha * data["u_mean"] + data["slope_estimate"])
 
 
-def _offset(g: Builder, name: str, z: Tensor) -> Tensor:
+def _offset(g: Builder, population: Population, rule: Rule, name: str, z: Tensor) -> Tensor:
     """z is δ's standard score given α, or the funnel at small α would trap a sampler."""
-    alpha, variance = g.values["leading"][0], g.values["variance"]
-    spread = g.values.get("delta_spread", 0.0)
-    single = g.average(single_variance(g, g.values["sds"], "paired"))
-    default = OFFSET_SD**2 * variance * ((1 + 2 * alpha * single) / (1 + 2 * alpha * variance)) ** 2
+    alpha, spread = rule.leading_alpha, g.values.get("delta_spread", 0.0)
+    default = offset_sd(g, population, alpha, rule.variance, "paired") ** 2
     is_own, centre, sd = _own_prior(g, name)
     centre = pt.switch(is_own, centre, g.average(g.data["origin"]))
     prior = 1 / pt.switch(is_own, sd**2, default + spread**2)
@@ -146,16 +146,13 @@ def _standardised(precision: Tensor, weighted: Tensor, z: Tensor) -> Tensor:
     return weighted / precision + z / pt.sqrt(precision)
 
 
-def _mean(g: Builder, s: int, z: Tensor) -> Tensor:
+def _mean(g: Builder, population: Population, rule: Rule, s: int, z: Tensor) -> Tensor:
     """A population's mean with the user's prior follows α and δ, as the data would have it."""
     centres, sd = [g.data[f"{sex}_centre"] for sex in SEXES], g.data[f"{SEXES[s]}_sample_sd"]
     is_own, _, width = _own_prior(g, f"{SEXES[s]}_mean")
     if not is_own.any():
         return centres[s] + sd * z
-    values = g.values
-    guess = population_means(
-        g, centres, values["sds"], values["covariances"], values["rule"], "paired"
-    )[s]
+    guess = population_means(g, population._replace(measured=centres), rule, "paired")[s]
     follows = is_own * width**2 / (width**2 + (NARROW_PRIOR * sd) ** 2)
     return centres[s] + follows * (guess - centres[s]) + sd * z
 

@@ -20,12 +20,11 @@ from .defaults import (
     CONCENTRATION,
     LOG_SD_SD,
     MEAN_SD,
-    OFFSET_SD,
     SD_SPREAD,
 )
 from .layout import Layout
-from .likelihood import coefficients
-from .populations import population_means, single_variance
+from .likelihood import Quadratic, coefficients
+from .populations import Population, Rule, offset_sd, population_means
 from .structure import Structure
 
 
@@ -33,29 +32,36 @@ def graph(structure: Structure, data: Mapping[str, Any], layout: Layout | None =
     """The model on its `inputs`. With a layout it observes each row; otherwise, their sums."""
     g = Builder(structure, data)
     with pm.Model(coords=None if layout is None else observed.coords(layout)) as model:
-        if structure.is_trials:  # The default priors are relative to the individuals tested.
-            measured = [g.data[f"{sex}_centre"] for sex in SEXES]
-            sds = [g.data[f"{sex}_sample_sd"] for sex in SEXES]
-        else:
-            measured, sds = [_measured(g, sex) for sex in SEXES], [_sd(g, sex) for sex in SEXES]
-        alpha, offset, slope = rule = _preference(g, measured, sds)
+        population = _tested(g) if structure.is_trials else _population(g)
+        rule = _preference(g, population)
         if structure.is_trials:
             gamma = g.free("gamma", g.data["pairs"], g.groups, pm.Uniform, 0.0, 1.0, support=UNIT)
-            observed.trials(g, alpha, offset, gamma, layout)
+            observed.trials(g, rule, gamma, layout)
         else:
-            covariances = [_covariance(g, sex, sd) for sex, sd in zip(SEXES, sds, strict=True)]
-            means = population_means(g, measured, sds, covariances, rule, "pull")
-            for sex, mean in zip(SEXES, means, strict=True):
-                if f"{sex}_mean" not in g.values:
-                    g.derived(f"{sex}_mean", mean, (*g.cells, *g.traits))
-            weights = [g.data[f"{sex}_weight"] for sex in SEXES]
-            centred = [g.values[f"{sex}_mean"] - g.data[f"{sex}_centre"] for sex in SEXES]
-            linear = slope + 2 * alpha * (offset - g.data["origin"])
-            terms = coefficients(g.algebra, weights, centred, covariances, alpha, linear)
-            observed.pairs(g, terms, _shares(g, layout), layout)
-            g.values |= {"covariances": covariances}
-        g.values |= {"rule": rule, "measured": measured, "sds": sds}
-        return Graph(model, {} if layout else coordinates(g))
+            observed.pairs(g, _coefficients(g, population, rule), _shares(g, layout), layout)
+        return Graph(model, {} if layout else coordinates(g, population, rule))
+
+
+def _population(g: Builder) -> Population:
+    measured, sds = [_measured(g, sex) for sex in SEXES], [_sd(g, sex) for sex in SEXES]
+    return Population(measured, sds, [_covariance(g, *sex) for sex in zip(SEXES, sds, strict=True)])
+
+
+def _tested(g: Builder) -> Population:
+    """The default priors of trials are relative to the individuals tested."""
+    measured, sds = ([g.data[f"{sex}_{name}"] for sex in SEXES] for name in ("centre", "sample_sd"))
+    return Population(measured, sds, [])
+
+
+def _coefficients(g: Builder, population: Population, rule: Rule) -> list[Quadratic]:
+    """Of each cell's log density, for traits that are centred on the sample's means."""
+    for sex, mean in zip(SEXES, population_means(g, population, rule, "pull"), strict=True):
+        if f"{sex}_mean" not in g.values:
+            g.derived(f"{sex}_mean", mean, (*g.cells, *g.traits))
+    weights = [g.data[f"{sex}_weight"] for sex in SEXES]
+    centred = [g.values[f"{sex}_mean"] - g.data[f"{sex}_centre"] for sex in SEXES]
+    slope = rule.slope + 2 * rule.alpha * (rule.offset - g.data["origin"])
+    return coefficients(g.algebra, weights, centred, population.covariances, rule.alpha, slope)
 
 
 def _measured(g: Builder, sex: str) -> Tensor:
@@ -104,40 +110,31 @@ def _covariance(g: Builder, sex: str, sd: Tensor) -> Tensor:
     return correlation * g.algebra.outer(sd, sd)
 
 
-def _preference(g: Builder, measured: list[Tensor], sds: list[Tensor]) -> list[Tensor]:
-    """Each cell's α, offset and slope. Their default priors are free of the trait's units."""
+def _preference(g: Builder, population: Population) -> Rule:
+    """The default priors are free of the trait's units."""
     structure, like, dims = g.structure, g.data["rough_alpha"], (*g.units, *g.traits)
     level, zero = "_typical" * structure.is_partial, pt.zeros_like(like)
-    variance = g.average(g.judged(sds[0] ** 2, sds[1] ** 2, 2))
-
-    def has(name: str) -> bool:
-        """A compiled graph has every rule's parameters, and holds those of the others at 0."""
-        return structure.purpose != "build" or name in dict(structure.given)
-
+    by_cell = g.judged(*(sd**2 for sd in population.sds), power=2)
+    variance = g.average(by_cell)
     alpha = offset = slope = zero
-    if has("alpha"):
+    if structure.has("alpha"):
         arguments = variance, g.data["is_negative"]
         alpha = g.free("alpha" + level, like, dims, _alpha, *arguments, support=POSITIVE)
-    if has(structure.offset):
-        # δ is normal about the populations' mean u. Preference draws the measured mean towards δ.
-        drawn = (1 + 2 * alpha * g.average(single_variance(g, sds, "pull"))) / (
-            1 + 2 * alpha * variance
-        )
-        centre, sd = g.average(g.judged(*measured)), OFFSET_SD * pt.sqrt(variance) * drawn
+    if structure.has(structure.offset):
+        centre = g.average(g.judged(*population.measured))
+        sd = offset_sd(g, population, alpha, variance, "pull")
         offset = g.free(structure.offset + level, like, dims, pm.Normal, centre, sd)
-    if has("slope") and not (structure.is_trials or structure.is_partial):
+    if structure.has("slope"):
         slope = g.free("slope", like, dims, pm.Normal, 0.0, variance**-0.5)
-    g.values |= {"variance": variance, "leading": (alpha, offset)}
+    leading = alpha
     if structure.is_partial:
         dims = *g.groups, *g.traits
         alpha = g.derived("alpha", alpha * pt.exp(_deviation(g, "alpha", ALPHA_SPREAD)), dims)
-        if has("delta"):
+        if structure.has("delta"):
             offset = g.derived("delta", offset + _deviation(g, "delta", g.data["u_sd"]), dims)
-        variance = g.judged(sds[0] ** 2, sds[1] ** 2, 2)
-    is_free = any(g.parts.get("alpha" + level, ()))
-    if is_free and not structure.is_trials:
-        g.derived("strength", alpha * variance, dims)
-    return [g.per_cell(value) for value in (alpha, offset, slope)]
+    if g.parts.get("alpha" + level) and not structure.is_trials:
+        g.derived("strength", alpha * (by_cell if structure.is_partial else variance), dims)
+    return Rule(g.per_cell(alpha), g.per_cell(offset), g.per_cell(slope), leading, variance)
 
 
 def _deviation(g: Builder, name: str, scale: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from .builder import Builder
 from .inputs import stacked_rows
 from .layout import Layout
 from .likelihood import Quadratic, flattened, log_acceptance, log_density, row_powers
+from .populations import Rule
 
 MATRICES = Matrices(pt)
 
@@ -28,12 +29,12 @@ def coords(layout: Layout) -> dict[str, Any]:
     return found | {"measurement": [f"{sex} {name}" for sex, names in named for name in names]}
 
 
-def trials(g: Builder, alpha: Tensor, offset: Tensor, gamma: Tensor, layout: Layout | None) -> None:
+def trials(g: Builder, rule: Rule, gamma: Tensor, layout: Layout | None) -> None:
     """Each trial ends in mating with probability f."""
 
     def log_chance(u: Tensor, group: Tensor) -> Tensor:
-        strength, best = (x[group] if x.ndim > len(g.traits) else x for x in (alpha, offset))
-        return log_acceptance(g.algebra, u, strength, best, gamma[group] if g.groups else gamma)
+        alpha, offset = (x[group] if x.ndim > len(g.traits) else x for x in rule[:2])
+        return log_acceptance(g.algebra, u, alpha, offset, gamma[group] if g.groups else gamma)
 
     if layout is None:
         yes, no = (log_chance(g.data[f"{x}_u"], g.data[f"{x}_group"]) for x in ("mated", "unmated"))
@@ -61,8 +62,7 @@ def pairs(g: Builder, terms: list[Quadratic], shares: list[Tensor], layout: Layo
     female, male, pairing = terms
     kinds = female.constant, male.constant, pairing.constant + pt.log(shares[0]), pt.log(shares[1])
     joint = pt.concatenate([pt.stack(kinds), *(pt.atleast_2d(x.linear.T) for x in (female, male))])
-    shared = [term._replace(constant=zero, linear=zero) for term in (female, male)]
-    shared = [term._replace(linear=pt.zeros_like(pairing.linear)) for term in shared]
+    shared = [Quadratic(zero, pt.zeros_like(pairing.linear), sex.square) for sex in (female, male)]
     rest = log_density(g.algebra, [*shared, pairing._replace(constant=zero)], sums)
     pm.Potential("likelihood", rest + _log_sum_exp(joint.T @ data["class_powers"].T).sum())
 

@@ -37,6 +37,12 @@ class Structure:
     def has_traits(self) -> bool:
         return self.traits > 1
 
+    def has(self, name: str) -> bool:
+        """Of α, the offset and the slope. A compiled graph has all, and holds some of them at 0."""
+        if self.purpose == "build":
+            return name in dict(self.given)
+        return name != "slope" or not (self.is_trials or self.is_partial)
+
     def given_for(self, name: str) -> tuple[Any, ...]:
         return dict(self.given).get(name, (None,))
 
