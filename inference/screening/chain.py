@@ -5,14 +5,14 @@ narrow ridges and separate peaks, which jumps cross and gradients do not.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count as counting
 from typing import Any
 
 import numpy as np
 
-from ...models.screening.likelihood import NO_GRADIENT, Likelihood, Problem
+from ...models.screening.likelihood import EVERYTHING, NO_GRADIENT, Likelihood, Problem
 from ..settings import Sampling
 from .graph_priors import GraphPriors
 from .knots import splines_of
@@ -22,8 +22,12 @@ from .trajectory import MOST_DOUBLINGS, StepSize, Trajectory
 
 # Past this `Problem.work`, a trajectory skips the classes that a chooser is almost surely not in.
 SKIPPING_WORK = 20_000
-# The shares of the warm-up at which the metric is renewed.
-RENEWALS = (0.15, 0.4, 0.75)
+# The shares of the warm-up at which the metric is renewed, if there are so many draws by then.
+RENEWALS, FEWEST_DRAWS = (0.15, 0.4, 0.75), 12
+# In the warm-up, the splines' regressions are kept at every so many draws.
+REGRESSION_EVERY = 4
+# Chains start this many posterior SDs from the mode, and each step size varies by these factors.
+START_SPREAD, JITTER = 0.7, (0.8, 1.2)
 # Each knot is offered this many jumps in a transition.
 SWEEPS = 2
 # A class is skipped for a chooser if its membership is below the first of these at the mode, and
@@ -56,20 +60,26 @@ class Chain:
         included: np.ndarray | None = None,
         is_alone: bool = True,
     ) -> None:
-        self.priors, self.rng, guide = priors.exact, rng, priors.approximate
+        self.priors, self.rng, approximate = priors.exact, rng, priors.approximate
         self.widths = priors.widths if is_alone else np.empty(0)
         self.whole = self.likelihood = Likelihood(problem, exact=False)
         if included is not None:
             self.whole.active &= included[:, None]
-        self.metric = Metric.at_mode(self.whole, guide, splines_of(problem, guide), mode)
+        self.metric = Metric.at_mode(
+            self.whole, approximate, splines_of(problem, approximate), mode
+        )
         if is_alone and problem.classes > 1 and problem.work > SKIPPING_WORK:
             self.likelihood = Likelihood(problem, exact=False)
             self.likelihood.active = self.whole.members > SKIPPED_AT_MODE
-        limits = np.concatenate([guide.low[self.metric.moving], guide.high[self.metric.moving]])
+        limits = np.concatenate(
+            [approximate.low[self.metric.moving], approximate.high[self.metric.moving]]
+        )
         signs, finite = np.repeat([1, -1], len(self.metric.moving)), np.isfinite(limits)
         self.walls = np.tile(self.metric.moving, 2)[finite], limits[finite], signs[finite]
-        start = mode + self.metric.factor(mode) @ rng.normal(0, 0.7, len(self.metric.moving))
-        self.theta = np.where((guide.low < start) & (start < guide.high), start, mode)
+        start = mode + self.metric.factor(mode) @ rng.normal(
+            0, START_SPREAD, len(self.metric.moving)
+        )
+        self.theta = np.where((approximate.low < start) & (start < approximate.high), start, mode)
         self.gradient, self.step = np.zeros(problem.size), len(self.metric.moving) ** -0.25
 
     def draw(self, count: int, watched: np.ndarray, advance: Callable[[], None]) -> Trace:
@@ -115,18 +125,13 @@ class Chain:
             if self.likelihood is not self.whole:
                 self.whole.value(self.theta)
                 self.likelihood.active |= self.whole.members > SKIPPED_IN_WARM_UP
-            if splines and count % 4 == 0:
+            if splines and count % REGRESSION_EVERY == 0:
                 self.likelihood.value(self.theta)
                 grids = self.likelihood.curvature(self.theta, grids=True).grids
                 regressions.append([spline.regression(self.theta, grids) for spline in splines])
-            if count in renewals and count >= 12:
-                late = slice(count // 4, None)
-                means = [
-                    np.mean(own[count // 16 :], axis=0) for own in zip(*regressions, strict=True)
-                ]
-                self.metric = self.metric.adapted(
-                    means, np.array(draws[late]), np.array(gradients[late])
-                )
+            if count in renewals and count >= FEWEST_DRAWS:
+                means = [_late(own).mean(axis=0) for own in zip(*regressions, strict=True)]
+                self.metric = self.metric.adapted(means, _late(draws), _late(gradients))
                 tuner = StepSize(target_accept, tuner.settled)
             self.step = tuner.settled
             yield path, log_density
@@ -144,7 +149,7 @@ class Chain:
         self,
         theta: np.ndarray,
         gradient: np.ndarray = NO_GRADIENT,
-        changed: tuple[int, int] = (-1, -1),
+        changed: tuple[int, int] = EVERYTHING,
     ) -> float:
         prior = self.priors.log_density(theta, gradient)
         return prior + self.likelihood.value(theta, gradient, changed) if prior > -np.inf else prior
@@ -165,17 +170,14 @@ class Chain:
         jumps_first = jumps_first or self.rng.random() < 0.5
         if jumps_first and self.metric.splines:
             self._jump()
-        factor, step = self.metric.factor(self.theta), step * self.rng.uniform(0.8, 1.2)
+        factor, step = self.metric.factor(self.theta), step * self.rng.uniform(*JITTER)
         path = Trajectory(self._density, factor, self.walls, step, self.rng)
         self.theta, _, _, log_density, self.gradient = path.run(self.theta)
         return path, self._jump() if self.metric.splines and not jumps_first else log_density
 
     def _jump(self) -> float:
-        splines, parts, log_density = (
-            self.metric.splines,
-            self.likelihood.parts,
-            self._density(self.theta),
-        )
+        splines, parts = self.metric.splines, self.likelihood.parts
+        log_density = self._density(self.theta)
         for index in self.rng.permutation(SWEEPS * len(splines)) % len(splines):
             proposal = self.metric.jump(index, self.theta, self.rng)
             if proposal is None:
@@ -188,6 +190,11 @@ class Chain:
             else:
                 parts[:, k, stage] = before
         return log_density
+
+
+def _late(values: Sequence[np.ndarray]) -> np.ndarray:
+    """The warm-up's values without the first quarter, in which a chain is still settling."""
+    return np.array(values[len(values) // 4 :])
 
 
 def statistics(path: Trajectory, log_density: float) -> dict[str, Any]:

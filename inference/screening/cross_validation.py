@@ -15,6 +15,7 @@ from .running import run_each, with_defaults
 from .values import problem_of, thetas
 
 DRAWS, TUNE = 300, 80
+FOLDS, LARGE_LOG_FOLDS = 10, 5
 
 
 def cross_validate(fit: Fit, units: np.ndarray, run: Run) -> np.ndarray:
@@ -25,7 +26,7 @@ def cross_validate(fit: Fit, units: np.ndarray, run: Run) -> np.ndarray:
     sampling = with_defaults(problem, Sampling(run.seed, run.cores, run.progress, DRAWS, TUNE))
     # Dealt in order of size, so that no fold takes away most of the rows.
     by_size = units[np.argsort(np.diff(problem.choices.tiles.first[0])[units], kind="stable")]
-    n_folds = min(len(units), 5 if problem.work > SKIPPING_WORK else 10)
+    n_folds = min(len(units), LARGE_LOG_FOLDS if problem.work > SKIPPING_WORK else FOLDS)
     folds = [np.isin(np.arange(count), by_size[fold::n_folds]) for fold in range(n_folds)]
 
     def refit(chain: Chain, advance: Callable[[], None]) -> np.ndarray:

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
-from ...models.screening.choices import prepare
 from ...models.screening.likelihood import Curvature, Likelihood, Problem
 from ...models.screening.priors import LARGEST_SD, LOW, Priors, flat_priors
 from ..profiles import z_score
@@ -23,7 +22,7 @@ from .search import describe_search, find_modes
 from .values import as_draws, by_name, mean_shares, user_values
 
 # The SDs of the normal priors that keep the search finite, and then the maximum.
-SEARCH_SD, FINAL_SD = 30, 1e5
+SEARCH_SD, FINAL_SD = 30, 1e9
 # So many modes are polished, if they are within so many nats of the best.
 POLISHED, POLISHED_GAP = 3, 3.0
 # A direction with less information has a standard error of over 30 logits per SD of its columns.
@@ -34,10 +33,14 @@ LITTLE_INFORMATION, PROBE = 1e-3, 0.1
 CLEAR_BEND = 3.0
 # Past this much work, profiles of every knot would take minutes, and are close to Wald's intervals.
 PROFILE_WORK = 30_000
-ADRIFT = (
+# The step of the Jacobian's differences, relative to a parameter's size.
+DIFFERENCE = 1e-6
+# A parameter has no maximum if it moves by this share along a direction that has none.
+LEAST_LOADING = 1e-3
+BESIDE_UNLOCATED = (
     "This segment ends at a knot that is not located, so its slope has no interval. Use sample."
 )
-RIVALLED = (
+BESIDE_AMBIGUOUS = (
     "This segment ends at a knot that fits about as well in another place, so its slope has no "
     "interval. Use sample."
 )
@@ -45,7 +48,7 @@ RIVALLED = (
 
 def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
     """Search from many starts, and polish the best few."""
-    problem = Problem(model, prepare(model, data))
+    problem = Problem.of(model, data)
     layout, choices, parameters = problem.layout, problem.choices, parameters_of(problem)
     with threadpool_limits(1):
         modes = find_modes(problem, flat_priors(problem, SEARCH_SD), run)
@@ -54,8 +57,8 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
         theta = _in_order(problem, best.theta)
         log_likelihood = best.likelihood.value(theta)
         curvature = best.likelihood.curvature(theta, grids=True)
-        root, null, unlocated = uncertainty(problem, theta, curvature.known - curvature.lost)
-    rivalled = _rivalled(problem, theta, curvature) - unlocated
+        root, null, unlocated = uncertainty(problem, theta, curvature.information)
+    ambiguous = _ambiguous_knots(problem, theta, curvature) - unlocated
 
     def lines(points: np.ndarray) -> np.ndarray:
         return flatten(by_name(problem, as_draws(problem, points[None])))[1][:, 0]
@@ -63,13 +66,15 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
     values = as_draws(problem, theta[None, None])
     names, estimates = flatten(by_name(problem, values))
     jacobian = _jacobian(lines, theta)
-    loose = np.linalg.norm(jacobian @ null, axis=1) > 1e-3 * np.linalg.norm(jacobian, axis=1)
+    loose = np.linalg.norm(jacobian @ null, axis=1) > LEAST_LOADING * np.linalg.norm(
+        jacobian, axis=1
+    )
     unidentified = {name: _no_maximum(parameters[name]) for name in np.array(names)[loose].tolist()}
     label_at = {parameter.position: name for name, parameter in parameters.items()}
     unidentified |= {label_at[j]: NOT_LOCATED for j in sorted(unlocated)}
     notes = {
         label_at[slope]: note
-        for knots, note in ((rivalled, RIVALLED), (unlocated, ADRIFT))
+        for knots, note in ((ambiguous, BESIDE_AMBIGUOUS), (unlocated, BESIDE_UNLOCATED))
         for j in sorted(knots)
         for slope in _slopes_beside(problem, j)
     }
@@ -77,7 +82,7 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
     se[list(notes)] = np.nan
     profiled = [name for name in names if parameters[name].role in ("knot", "sd")]
     if (problem.work + problem.size**2) * len(profiled) >= PROFILE_WORK:
-        profiled = [label_at[j] for j in sorted(rivalled)]
+        profiled = [label_at[j] for j in sorted(ambiguous)]
     spread = _jacobian(lambda x: user_values(problem, x).reshape(len(x), -1).T, theta) @ root
     blocks = spread.reshape(problem.classes, layout.width, -1)
     details = {"values": values, "covariance": blocks @ blocks.mT, "scans_knots": True}
@@ -103,7 +108,7 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
 def limits_of(problem: Problem) -> Priors:
     """Flat priors, with the first class's logit held at zero."""
     priors = flat_priors(problem, FINAL_SD)
-    priors.table[: problem.layout.blocks[0, 3], LOW:] = 0
+    priors.table[: problem.layout.share_width, LOW:] = 0
     return priors
 
 
@@ -115,7 +120,7 @@ def _in_order(problem: Problem, theta: np.ndarray) -> np.ndarray:
 
 def _polish(problem: Problem, theta: np.ndarray) -> Optimizer:
     theta, limits = _in_order(problem, theta), limits_of(problem)
-    if problem.choices.quick_tiles is problem.choices.tiles:
+    if not problem.choices.has_quick_tiles:
         return Optimizer(Likelihood(problem), limits, theta).polish(1e-7)
     theta = Optimizer(Likelihood(problem, exact=False), limits, theta).polish(0.02).theta
     optimizer = Optimizer(Likelihood(problem), limits, theta)
@@ -144,30 +149,29 @@ def uncertainty(
             known[n] = is_quadratic(directions[:, n] / np.sqrt(values[n]))
         return directions[:, known] / np.sqrt(values[known]), directions[:, ~known]
 
-    is_knot = problem.each_class(problem.layout.kinds == "knot", False)
-    free = (limits.low < limits.high) & ~is_knot
+    free = (limits.low < limits.high) & ~problem.is_knot
     # An SD at its upper limit has no maximum.
     capped = np.flatnonzero(problem.sds(theta) >= LARGEST_SD) + problem.size - problem.n_sds
     information[capped], information[:, capped] = 0, 0
     root, null = invert(free)
-    knots = np.flatnonzero(is_knot & (limits.low < limits.high))
+    knots = np.flatnonzero(problem.is_knot & (limits.low < limits.high))
     for j in knots:
         below, above = _slopes_beside(problem, int(j))
         error = np.linalg.norm(root[above] - root[below])
-        error += 1e3 * np.linalg.norm(null[[below, above]])
+        error += np.linalg.norm(null[[below, above]]) / LEAST_LOADING
         is_inside = limits.low[j] < theta[j] < limits.high[j]
         free[j] = is_inside and abs(theta[above] - theta[below]) > CLEAR_BEND * error
     return *(invert(free) if free[knots].any() else (root, null)), set(knots[~free[knots]].tolist())
 
 
-def _rivalled(problem: Problem, theta: np.ndarray, curvature: Curvature) -> set[int]:
+def _ambiguous_knots(problem: Problem, theta: np.ndarray, curvature: Curvature) -> set[int]:
     """The knots with a second place that a test would not reject, which Wald's errors overlook."""
-    rivalled, within = set(), z_score(0.95) ** 2 / 2
+    ambiguous, within = set(), z_score(0.95) ** 2 / 2
     for spline in splines_of(problem, limits_of(problem)):
         sums, knots = spline.sums(spline.regression(theta, curvature.grids)), theta[spline.knots]
         own = [j for j in range(len(knots)) if spline.has_rival(sums, knots, j, within)]
-        rivalled |= {spline.knots.start + j for j in own}
-    return rivalled
+        ambiguous |= {spline.knots.start + j for j in own}
+    return ambiguous
 
 
 def _slopes_beside(problem: Problem, knot: int) -> np.ndarray:
@@ -177,8 +181,9 @@ def _slopes_beside(problem: Problem, knot: int) -> np.ndarray:
 
 def _jacobian(function: Callable[[np.ndarray], np.ndarray], theta: np.ndarray) -> np.ndarray:
     """The derivatives of a function from [point, parameter] values to [output, point] ones."""
-    values = function(np.vstack([theta, theta + 1e-6 * np.eye(len(theta))]))
-    return (values[:, 1:] - values[:, :1]) / 1e-6
+    steps = DIFFERENCE * np.maximum(np.abs(theta), 1)
+    values = function(np.vstack([theta, theta + np.diag(steps)]))
+    return (values[:, 1:] - values[:, :1]) / steps
 
 
 def _no_maximum(parameter: Parameter) -> str:

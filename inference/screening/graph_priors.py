@@ -5,7 +5,7 @@ of a table, so the usual model compiles nothing. Whatever else the graph holds i
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any
 
@@ -51,7 +51,7 @@ class GraphPriors:
 
     def values(self, theta: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         """The graph's free variables, from [..., entry] theta and others."""
-        user = self.problem.units[0] + self.problem.units[1] * theta
+        user = self.problem.to_variables(theta)
         values = {variable.name: user[..., variable.at] for variable in variables_of(self.problem)}
         for name, (span, shape) in _spans(self.shapes).items():
             values[name] = others[..., span].reshape((*theta.shape[:-1], *shape))
@@ -71,7 +71,7 @@ def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
     draws = draw_prior(graph, APPROXIMATING_DRAWS, np.random.default_rng(0), needed)
     quartiles = {name: np.quantile(own, [0.25, 0.5, 0.75], axis=0) for name, own in draws.items()}
     table, (shift, factor) = flat_priors(problem, np.inf).table, problem.units
-    table[: problem.layout.blocks[0, 3], SIGMA] = 1.0  # One class's logit only needs to be proper.
+    table[: problem.layout.share_width, SIGMA] = 1.0  # One class's logit only needs to be proper.
     for name, variable in variables.items():
         at = variable.at
         if name in tabled:
@@ -93,8 +93,11 @@ def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
     spread = [quartiles.get(name, np.zeros((3, *shapes[name]))).reshape(3, -1) for name in others]
     first, median, third = np.hstack([np.empty((3, 0)), *spread])
     remainder = _remainder(problem, graph, [rv.name for rv in rest], shapes)
-    priors = Priors(exact, remainder, median)
-    return GraphPriors(problem, graph, priors, Priors(table), shapes, third - first)
+    approximate = Priors(table)
+    if problem.layout.level_groups:
+        approximate = Priors(table, problem.layout.contrasts)
+    priors = replace(approximate, table=exact, remainder=remainder, others=median)
+    return GraphPriors(problem, graph, priors, approximate, shapes, third - first)
 
 
 def as_variables(graph: Any, values: Mapping[str, np.ndarray]) -> xr.Dataset:
@@ -164,7 +167,7 @@ def _remainder(
         return None
     plain, theta = remove_value_transforms(graph), pt.dvector()
     others: Any = pt.dvector()
-    user: Any = problem.units[0] + problem.units[1] * theta
+    user = problem.to_variables(theta, pt)
     values = {v.name: user[v.at.ravel()].reshape(v.at.shape) for v in variables}
     values |= {name: others[at].reshape(shape) for name, (at, shape) in _spans(shapes).items()}
     replacements = {}

@@ -7,6 +7,7 @@ all, and the sampler can propose distant ones. The true likelihood then judges e
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from .regression import log_densities
 LEAST_GAP = 0.01
 # The places that a scan tries for one knot, and for each of a pair.
 SCAN_POINTS, PAIR_POINTS = 80, 30
-NEARBY = np.indices((7, 7)).reshape(2, -1).T / 3 - 1
+# The finer scans reach these shares of the range, with so many places for each knot.
+FINE_REACHES, FINE_POINTS = 0.04 / 3.0 ** np.arange(4), np.linspace(-1, 1, 7)
+FINE_PAIRS = np.array(list(product(FINE_POINTS, repeat=2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +32,9 @@ class Spline:
     Attributes:
         owner: Its class and stage.
         index: Its position in `Layout.splines`.
-        at: The positions in theta of its stage's intercept, its first slope and its first knot,
-            and its number of knots.
+        intercept: The position in theta of its stage's intercept.
+        slopes: Those of its slopes.
+        knots: Those of its knots.
         grid: The standardised values of its attribute.
         prior: The rows of `Priors.table` for its slopes.
         limits: The lower and the upper limit of each of its knots.
@@ -38,7 +42,9 @@ class Spline:
 
     owner: tuple[int, int]
     index: int
-    at: tuple[int, int, int, int]
+    intercept: int
+    slopes: slice
+    knots: slice
     grid: np.ndarray
     prior: np.ndarray
     limits: tuple[np.ndarray, np.ndarray]
@@ -48,12 +54,8 @@ class Spline:
         return float(self.limits[0].min()), float(self.limits[1].max())
 
     @property
-    def slopes(self) -> slice:
-        return slice(self.at[1], self.at[1] + self.at[3] + 1)
-
-    @property
-    def knots(self) -> slice:
-        return slice(self.at[2], self.at[2] + self.at[3])
+    def n_knots(self) -> int:
+        return self.knots.stop - self.knots.start
 
     def regression(self, theta: np.ndarray, grids: np.ndarray, caution: float = 0) -> np.ndarray:
         """The weight of each point of the grid, and its weighted response. These can be averaged.
@@ -99,9 +101,9 @@ class Spline:
         scan = np.union1d(points[:: 1 + len(points) // 100], np.linspace(low, high, SCAN_POINTS))
         for which in singles:
             knots = best([(which, scan[:, None])])
-        for reach in (high - low) * 0.04 / 3.0 ** np.arange(4):
-            moves = [(which, knots[which] + reach * NEARBY) for which in doubles]
-            knots = best(moves or [(singles[0], knots + reach * NEARBY[:7, 1:])])
+        for reach in (high - low) * FINE_REACHES:
+            moves = [(which, knots[which] + reach * FINE_PAIRS) for which in doubles]
+            knots = best(moves or [(singles[0], knots + reach * FINE_POINTS[:, None])])
         for which in singles:  # The likelihood has a kink, and often its peak, at a value.
             knots = best([(which, points[np.abs(points - knots[which]).argmin()].reshape(1, 1))])
         return knots
@@ -121,11 +123,13 @@ def splines_of(problem: Problem, priors: Priors) -> list[Spline]:
     layout, splines = problem.layout, []
     for k in range(problem.classes):
         for index, attribute in enumerate(layout.splines):
-            first = layout.blocks[attribute.stage + 1, 0], attribute.slopes[0], attribute.knots[0]
-            intercept, slope, knot = (int(j + k * layout.width) for j in first)
-            at = intercept, slope, knot, len(attribute.knots)
-            grid = (attribute.grid - layout.units[0][first[2]]) / layout.units[1][first[2]]
-            prior = priors.table[slope : slope + at[3] + 1].copy()
-            limits = priors.low[knot : knot + at[3]], priors.high[knot : knot + at[3]]
-            splines.append(Spline((k, attribute.stage), index, at, grid, prior, limits))
+            owner, start = (k, attribute.stage), k * layout.width
+            intercept = start + int(layout.blocks[attribute.stage + 1, 0])
+            slopes, knots = (
+                slice(start + int(at[0]), start + int(at[-1]) + 1)
+                for at in (attribute.slopes, attribute.knots)
+            )
+            grid, prior = layout.standard_grid(attribute), priors.table[slopes].copy()
+            limits = priors.low[knots], priors.high[knots]
+            splines.append(Spline(owner, index, intercept, slopes, knots, grid, prior, limits))
     return splines

@@ -71,9 +71,8 @@ class Average:
             return np.einsum("kr,kr->r", members, _chances(logits, sds[self.stage.position]))
 
         for terms, start, ends in self.changes:
-            rest = logits - predictor.sum_of(
-                terms, [self.matrix[:, t.columns] for t in terms], user
-            )
+            observed = [self.matrix[:, term.columns] for term in terms]
+            rest = logits - predictor.sum_of(terms, observed, user)
             before = chances(rest + predictor.sum_of(terms, start, user))
             for end, weights in ends:
                 sums.append((chances(rest + predictor.sum_of(terms, end, user)) - before) @ weights)
@@ -110,8 +109,8 @@ def _of_stage(result: Result, stage: FittedStage, theta: np.ndarray, level: floa
     if isinstance(result, Estimate):
         errors = np.linalg.norm(values[1:] - values[0], axis=0) / NUDGE
         errors[[not _is_identified(result, stage, variable) for variable, _ in owners]] = np.nan
-        bands = values[0] + z_score(level) * errors * np.array([0, -1, 1])[:, None]
-        bands[0] = values[0]
+        reach = z_score(level) * errors
+        bands = np.array([values[0], values[0] - reach, values[0] + reach])
     else:
         bands = posterior_bands(values, level)
     return effects_table([(stage.name, variable.name, at) for variable, at in owners], bands)
@@ -122,7 +121,7 @@ def _nudged(problem: Problem, theta: np.ndarray) -> np.ndarray:
     likelihood = Likelihood(problem)
     likelihood.value(theta)
     curvature = likelihood.curvature(theta)
-    root = uncertainty(problem, theta, curvature.known - curvature.lost)[0]
+    root = uncertainty(problem, theta, curvature.information)[0]
     return np.vstack([theta, theta + NUDGE * root.T])
 
 

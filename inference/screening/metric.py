@@ -10,6 +10,10 @@ from ...models.screening.priors import Priors
 from .knots import Spline
 from .regression import propose_knots, whitening
 
+# The steps and the power of each kind of proposal for the knots. Short and tempered walks get
+# through where the regression is far from the likelihood.
+WALKS = (40, 1.0), (40, 0.6), (4, 0.6)
+
 
 @dataclass(frozen=True, eq=False)
 class Metric:
@@ -36,16 +40,18 @@ class Metric:
         likelihood.value(theta)
         curvature = likelihood.curvature(theta, grids=True)
         sums = [spline.sums(spline.regression(theta, curvature.grids)) for spline in splines]
-        moving = np.flatnonzero(problem.each_class(problem.layout.kinds != "knot", True))
+        moving = np.flatnonzero(~problem.is_knot)
         metric = Metric(splines, sums, moving, np.eye(problem.size)[:, moving])
         basis = metric.factor(theta)
         # A narrow uniform prior has no curvature, but confines its parameter all the same.
-        precision = priors.precision(theta) + 12 / np.maximum(priors.high - priors.low, 1e-9) ** 2
-        known = basis.T @ (curvature.known + np.diag(precision)) @ basis
+        uniform_variances = np.maximum(priors.high - priors.low, 1e-9) ** 2 / 12
+        precision = priors.precision(theta) + np.diag(1 / uniform_variances)
+        known = basis.T @ (curvature.known + precision) @ basis
         whitener = _power(known, -0.5)
         shares, axes = np.linalg.eigh(whitener @ basis.T @ curvature.lost @ basis @ whitener)
         # Where the mode is flat or a saddle, the prior must bound the step.
-        floor = np.einsum("i,ij->j", precision, (basis @ whitener @ axes) ** 2)
+        directions = basis @ whitener @ axes
+        floor = (directions * (precision @ directions)).sum(axis=0)
         root = whitener @ axes / np.sqrt(np.maximum(np.abs(1 - shares), floor + 1e-9))
         return replace(metric, root=metric.root @ root)
 
@@ -53,9 +59,9 @@ class Metric:
         """The matrix that takes standard coordinates to changes in theta, at its knots."""
         factor = self.root.copy() if self.splines else self.root
         for spline, sums in zip(self.splines, self.sums, strict=True):
-            _, forward, _, levels, _ = whitening(sums, spline.prior, theta[spline.knots])
+            _, forward, _, levels = whitening(sums, spline.prior, theta[spline.knots])
             factor[spline.slopes] = forward @ factor[spline.slopes]
-            factor[spline.at[0]] -= levels @ factor[spline.slopes]
+            factor[spline.intercept] -= levels @ factor[spline.slopes]
         return factor
 
     def jump(
@@ -66,17 +72,16 @@ class Metric:
         Returns the proposal and the correction to its Metropolis ratio, or None if it stays put.
         """
         spline, sums, trial = self.splines[index], self.sums[index], theta.copy()
-        # Short and tempered walks get through where the regression is a poor guide.
-        steps, power = ((40, 1.0), (40, 0.6), (4, 0.6))[int(3 * rng.random())]
+        steps, power = WALKS[int(len(WALKS) * rng.random())]
         uniforms, knots = rng.random((steps, 4)), trial[spline.knots]
         correction = propose_knots(sums, spline.prior, knots, spline.span, power, uniforms)
         if knots.tolist() == theta[spline.knots].tolist():
             return None
-        old_best, _, inverse, old_levels, _ = whitening(sums, spline.prior, theta[spline.knots])
-        best, forward, _, levels, _ = whitening(sums, spline.prior, knots)
+        old_best, _, inverse, old_levels = whitening(sums, spline.prior, theta[spline.knots])
+        best, forward, _, levels = whitening(sums, spline.prior, knots)
         slopes = theta[spline.slopes]
         trial[spline.slopes] = best + forward @ (inverse @ (slopes - old_best))
-        trial[spline.at[0]] += old_levels @ slopes - levels @ trial[spline.slopes]
+        trial[spline.intercept] += old_levels @ slopes - levels @ trial[spline.slopes]
         return trial, correction
 
     def adapted(
@@ -87,14 +92,11 @@ class Metric:
         points, scores = draws.copy(), gradients.copy()
         for spline, own in zip(self.splines, sums, strict=True):
             for point, score in zip(points, scores, strict=True):
-                best, forward, inverse, levels, _ = whitening(
-                    own, spline.prior, point[spline.knots]
-                )
-                point[spline.at[0]] += levels @ point[spline.slopes]
+                best, forward, inverse, levels = whitening(own, spline.prior, point[spline.knots])
+                point[spline.intercept] += levels @ point[spline.slopes]
                 point[spline.slopes] = inverse @ (point[spline.slopes] - best)
-                score[spline.slopes] = (
-                    score[spline.slopes] - levels * score[spline.at[0]]
-                ) @ forward
+                by_slopes = score[spline.slopes] - levels * score[spline.intercept]
+                score[spline.slopes] = by_slopes @ forward
         points = np.linalg.solve(self.root[self.moving], points[:, self.moving].T)
         # The geometric mean of the draws' covariance and the inverse of the gradients' has no
         # sampling error for a normal posterior (Seyboldt and others, as in nutpie).

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs  # pyright: ignore[reportAttributeAccessIssue]
 
-from ...models.screening.likelihood import NO_GRADIENT, Curvature, Likelihood
+from ...models.screening.likelihood import EVERYTHING, NO_GRADIENT, Curvature, Likelihood
 from ...models.screening.priors import Priors
 from .knots import LEAST_GAP, Spline, splines_of
 from .regression import whitening
@@ -15,6 +15,15 @@ from .regression import whitening
 COSTLY_WORK, TRUSTED = 10_000, (0.7, 1.3)
 # A step that fails is damped more, at most so many times.
 MOST_DAMPINGS = 14
+FIRST_DAMPING, LEAST_DAMPING, DAMPING_RISE, DAMPING_FALL = 0.01, 1e-3, 4, 5
+# This share of its diagonal keeps the information positive in spite of rounding.
+RIDGE = 1e-14
+# A move of the knots that gains or loses fewer nats than this has changed nothing of note.
+SLIGHT_GAIN = 0.01
+# The `caution` of each try at moving a spline's knots.
+CAUTIONS = 0, 1, 4
+# So much information on a standardised parameter comes from far rows, and this step is past them.
+FAR_INFORMATION, PLATEAU_STEP = 1e6, 0.01
 # A step changes no parameter by more than its own size and this many logits.
 LONGEST_STEP = 4
 
@@ -42,7 +51,7 @@ class Optimizer:
         problem = self.likelihood.problem
         self.is_costly = problem.work > COSTLY_WORK
         self.splines = splines_of(problem, self.priors)
-        self.is_knot = problem.each_class(problem.layout.kinds == "knot", False)
+        self.is_knot = problem.is_knot
         self.theta = self.theta.clip(self.priors.low, self.priors.high)
         self.log_density = self._log_density(self.theta)
 
@@ -98,10 +107,26 @@ class Optimizer:
             if not gain > 0:
                 self._log_density(theta)
                 continue
-            self.damping = self.damping / 5 if self.damping > 1e-3 else 0.0
+            self.damping = self.damping / DAMPING_FALL if self.damping > LEAST_DAMPING else 0.0
             self.theta, self.log_density, gradient = trial, self.log_density + gain, slope
             if gain < tolerance and self.damping == 0:
                 return
+
+    def leave_plateau(self) -> bool:
+        """Try a longer step in each parameter whose curvature far rows set. Says if one gained.
+
+        Rows with a value of 1e9 allow only tiny steps until their chances have all but vanished,
+        so Newton's method seems to have converged while the other rows are still unfitted.
+        """
+        before = self.log_density = self._log_density(self.theta)
+        information = self.likelihood.curvature(self.theta).known.diagonal()
+        for j in np.flatnonzero((information > FAR_INFORMATION) & ~self.is_knot):
+            for step in (PLATEAU_STEP, -PLATEAU_STEP):
+                trial = self.theta.copy()
+                trial[j] += step
+                if (log_density := self._log_density(trial)) > self.log_density:
+                    self.theta, self.log_density, self.curvature = trial, log_density, None
+        return self._log_density(self.theta) > before
 
     def _steps(
         self, curvature: Curvature, free: np.ndarray, gradient: np.ndarray
@@ -109,29 +134,29 @@ class Optimizer:
         """Newton's step, and then ever more damped ones."""
         known, lost = (matrix[free[:, None], free] for matrix in (curvature.known, curvature.lost))
         diagonal = np.diag_indices(len(free))
-        known[diagonal] = known[diagonal] * (1 + 1e-9) + self.priors.precision(self.theta)[free]
+        known[diagonal] *= 1 + RIDGE
+        known += self.priors.precision(self.theta)[free[:, None], free]
         for _ in range(MOST_DAMPINGS if len(free) else 0):
             matrix = known * (1 + self.damping) - lost
-            matrix[diagonal] += 0.1 * self.damping**2 + 1e-10
+            matrix[diagonal] += 0.1 * self.damping**2 + RIDGE**2
             factor, failed = dpotrf(matrix, lower=True, overwrite_a=True)
             if not failed:
                 yield dpotrs(factor, gradient, lower=True)[0]
-            self.damping = max(4 * self.damping, 0.01)
+            self.damping = max(DAMPING_RISE * self.damping, FIRST_DAMPING)
 
     def _log_density(
         self,
         theta: np.ndarray,
         gradient: np.ndarray = NO_GRADIENT,
-        changed: tuple[int, int] = (-1, -1),
+        changed: tuple[int, int] = EVERYTHING,
     ) -> float:
         value = self.likelihood.value(theta, gradient, changed)
         return value + self.priors.log_density(theta, gradient)
 
     def _stepped(self, free: np.ndarray, step: np.ndarray) -> np.ndarray:
         trial, sds = self.theta.copy(), self.likelihood.problem.sds
-        trial[free] += step / max(
-            1.0, (np.abs(step) / (LONGEST_STEP + np.abs(trial[free]))).max(initial=0)
-        )
+        excess = np.abs(step) / (LONGEST_STEP + np.abs(trial[free]))
+        trial[free] += step / excess.max(initial=1)
         # An SD of zero has no gradient, so it could never leave.
         sds(trial)[:] = np.maximum(sds(trial), sds(self.theta) / 5)
         for spline in self.splines:
@@ -158,27 +183,26 @@ class Optimizer:
             is_held = spline.limits[0] == spline.limits[1]
             if is_held.all() or (is_held.any() and not self.scans_held):
                 continue
-            for caution in (0, 1, 4):
+            for caution in CAUTIONS:
                 if self._try_knots(spline, spline.sums(spline.regression(start, grids, caution))):
                     break
         self.log_density = self._log_density(self.theta)
-        self.curvature = curvature if self.log_density - before < 0.01 else None
+        self.curvature = curvature if self.log_density - before < SLIGHT_GAIN else None
 
     def _try_knots(self, spline: Spline, sums: np.ndarray) -> bool:
         """Take the regression's best knots and slopes, if the true likelihood agrees."""
         trial, (k, stage) = self.theta.copy(), spline.owner
-        level = whitening(sums, spline.prior, trial[spline.knots])[3] @ trial[spline.slopes]
+        *_, levels = whitening(sums, spline.prior, trial[spline.knots])
+        level = levels @ trial[spline.slopes]
         trial[spline.knots] = spline.best_knots(sums, trial[spline.knots])
-        trial[spline.slopes], _, _, levels, _ = whitening(sums, spline.prior, trial[spline.knots])
-        trial[spline.at[0]] += level - levels @ trial[spline.slopes]
+        trial[spline.slopes], _, _, levels = whitening(sums, spline.prior, trial[spline.knots])
+        trial[spline.intercept] += level - levels @ trial[spline.slopes]
         trial = trial.clip(self.priors.low, self.priors.high)
         before = self.likelihood.parts[:, k, stage].copy()
-        log_density, gain = (
-            (new := self._log_density(trial, changed=spline.owner)),
-            new - self.log_density,
-        )
+        log_density = self._log_density(trial, changed=spline.owner)
+        gain = log_density - self.log_density
         if gain > 0:
             self.theta, self.log_density = trial, log_density
         else:
             self.likelihood.parts[:, k, stage] = before
-        return gain > -0.01
+        return gain > -SLIGHT_GAIN

@@ -6,10 +6,8 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from ...data.errors import check_limit
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
-from ...models.screening.choices import prepare
 from ...models.screening.likelihood import Likelihood, Problem
 from ..results import Fit
 from ..settings import Run, Sampling
@@ -20,14 +18,14 @@ from .graph_priors import GraphPriors, as_variables, priors_of
 from .labels import aligned
 from .running import run_each, with_defaults
 from .search import Mode, describe_search, find_modes
-from .values import MOST_VALUES, as_draws, identified, label, thetas, user_draws
+from .values import as_draws, identified, label, thetas, user_draws
 
 # Chains also start from modes within this many nats of the best, so that R-hat can see them.
 RIVAL_GAP = 4.0
 # Classes are aligned by the memberships of at most this many choosers.
 WATCHED = 300
-# Unless the user sets draws, chains that have not converged are lengthened up to this many times.
-EXTENSIONS = 5
+# Unless the user sets draws, chains that have not converged are lengthened so often, by this share.
+EXTENSIONS, GROWTH = 5, 0.4
 # Chains with a higher R-hat are in different modes.
 HOPELESS_R_HAT = 1.5
 # A knot is not located if its 95% interval covers this share of the range where it may lie.
@@ -37,9 +35,9 @@ NOT_LOCATED = "The data do not locate this knot. The curve is still estimated: s
 
 def sample(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
     """Find the modes, run chains from them, and align their classes."""
-    problem, extensions = Problem(model, prepare(model, data)), EXTENSIONS * (not sampling.draws)
+    problem, extensions = Problem.of(model, data), EXTENSIONS * (not sampling.draws)
     priors, sampling = priors_of(problem), with_defaults(problem, sampling)
-    check_limit("values to keep", sampling.chains * sampling.draws * problem.size, MOST_VALUES)
+    sampling.check_size(2 * problem.size)  # As free variables, and as the summary shows them.
     with threadpool_limits(1):
         modes = find_modes(problem, priors.approximate, sampling)
         close = [mode for mode in modes if mode.log_density > modes[0].log_density - RIVAL_GAP]
@@ -58,7 +56,7 @@ def sample(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
         for _ in range(extensions):
             if _has_converged(problem, draws):
                 break
-            count = draws.sizes["draw"] * 2 // 5
+            count = int(draws.sizes["draw"] * GROWTH)
 
             def extend(chain: Chain, advance: Callable[[], None], count: int = count) -> Trace:
                 return chain.draw(count, watched, advance)
@@ -78,7 +76,7 @@ def adopt(model: Screening, data: ChoiceLog, tree: xr.DataTree) -> Fit:
     """PyMC's draws as a fit, with their classes aligned."""
     from ...models.screening.graph import offset_names
 
-    problem, run, details = Problem(model, prepare(model, data)), Run(0), {}
+    problem, run, details = Problem.of(model, data), Run(0), {}
     draws = tree["posterior"].to_dataset().drop_vars(offset_names(problem), errors="ignore")
     if problem.classes > 1:
         watched, likelihood, members = _watched(problem, run), Likelihood(problem, exact=False), []
@@ -101,11 +99,8 @@ def _as_fit(
     details: dict[str, float],
 ) -> Fit:
     idata = xr.DataTree.from_dict({"posterior": draws, "sample_stats": statistics})
-    dropped, rows, unlocated = (
-        problem.choices.dropped,
-        problem.choices.rows,
-        _unlocated(problem, draws),
-    )
+    dropped, rows = problem.choices.dropped, problem.choices.rows
+    unlocated = _unlocated(problem, draws)
     return Fit(problem.model, data, idata, dropped, rows, seed, "posterior", unlocated, details)
 
 

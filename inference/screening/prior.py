@@ -3,10 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from ...data.errors import check_limit
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
-from ...models.screening.choices import prepare
 from ...models.screening.likelihood import Problem
 from ...models.screening.priors import variables_of
 from ...models.screening.replicates import replicate
@@ -15,7 +13,7 @@ from ..results import Fit
 from ..settings import Sampling
 from ..trees import as_dataset
 from .graph_priors import as_variables
-from .values import MOST_VALUES, as_draws, some_choosers
+from .values import as_draws, some_choosers
 
 # Pass rates are simulated on random choosers with about this many rows between them.
 SIMULATED_ROWS = 50_000
@@ -25,15 +23,15 @@ def sample_prior(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
     """Draws of the graph's variables from their priors, with the pass rates that each gives."""
     from ...models.screening.graph import draw_prior, prior_graph
 
-    problem, rng = Problem(model, prepare(model, data)), sampling.rng()
-    check_limit("values to keep", sampling.draws * problem.size, MOST_VALUES)
+    problem, rng = Problem.of(model, data), sampling.rng()
+    sampling.check_size(2 * problem.size)  # As free variables, and as the summary shows them.
     graph = prior_graph(problem)
     values = draw_prior(graph, sampling.draws, rng)
     user = np.tile(problem.fixed, (sampling.draws, 1))
     for variable in variables_of(problem):
         own = values[variable.name]
         user[:, variable.at] = np.sort(own) if variable.is_sorted else own
-    theta = (user - problem.units[0]) / problem.units[1]
+    theta = problem.from_variables(user)
     draws = as_draws(problem, theta[None])
     draws = draws.assign(as_variables(graph, {name: own[None] for name, own in values.items()}))
     rates = np.empty((1, len(theta), len(model.stages)))
@@ -48,14 +46,6 @@ def sample_prior(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
     predictive = as_dataset(
         {"pass_rate": rates}, {"pass_rate": ["stage"]}, {"stage": model.outcomes}
     )
-    groups = {"prior": draws, "prior_predictive": predictive}
+    tree = xr.DataTree.from_dict({"prior": draws, "prior_predictive": predictive})
     choices = problem.choices
-    return Fit(
-        model,
-        data,
-        xr.DataTree.from_dict(groups),
-        choices.dropped,
-        choices.rows,
-        sampling.seed,
-        "prior",
-    )
+    return Fit(model, data, tree, choices.dropped, choices.rows, sampling.seed, "prior")

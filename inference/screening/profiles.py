@@ -25,7 +25,7 @@ def profiler(estimate: Estimate, name: str) -> Profiler | None:
     if parameter is None or parameter.position is None:
         return None
     j, model, own = parameter.position, problem.model, parameter.position % problem.layout.width
-    if parameter.role == "intercept" and own < problem.layout.blocks[0, 3]:
+    if parameter.role == "intercept" and own < problem.layout.share_width:
         return None
     # The parameter as it is written must be an entry of theta, to be held.
     if parameter.role != "sd" and problem.layout.is_centred[own]:

@@ -97,17 +97,17 @@ def log_densities(sums: np.ndarray, prior: np.ndarray, knots: np.ndarray, gap: f
 @kernel
 def whitening(
     sums: np.ndarray, prior: np.ndarray, knots: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The coordinates in which slopes are nearly standard normal, whatever the knots.
 
     Returns:
         The best slopes; the matrix that takes the coordinates to departures from them, and its
-        inverse; what each slope adds to the mean logit; and the log density of the regression.
+        inverse; and what each slope adds to the mean logit.
     """
     n = len(prior)
     fit, best, levels = np.empty((2 * n + 5, n)), np.empty(n), np.empty(n)
     forward, inverse = np.zeros((n, n)), np.zeros((n, n))
-    density = _regress(sums, prior, knots, fit)[0]
+    _regress(sums, prior, knots, fit)
     for i in range(n):
         best[i] = fit[n, i] + (best[i - 1] if i else 0.0)
         levels[i] = fit[n + 1, i] - (fit[n + 1, i + 1] if i + 1 < n else 0.0)
@@ -121,7 +121,7 @@ def whitening(
                 inverse[j, i - 1] -= fit[i, j]
         for j in range(1, n):
             forward[j, i] += forward[j - 1, i]
-    return best, forward, inverse, levels, density
+    return best, forward, inverse, levels
 
 
 @kernel

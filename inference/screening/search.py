@@ -7,7 +7,7 @@ like gradients at a one-class fit, so clustering those gives a good start.
 import itertools
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,10 +20,17 @@ from .labels import best_order
 from .optimizer import Optimizer
 
 MOST_STARTS, LEAST_STARTS = 48, 3
-# The starts share about this much of `Problem.work`.
-BUDGET = 800_000
-# Starts are maximised to this many nats.
-TOLERANCE = 0.005
+# With one class, starts differ only in their knots.
+MOST_ONE_CLASS_STARTS = 8
+# The starts share about this much of `Problem.work`, to which each class's spline adds so much.
+BUDGET, SPLINE_WORK = 800_000, 6000
+# Starts are maximised to this many nats, or in float32 to so many.
+TOLERANCE, QUICK_TOLERANCE = 0.005, 0.1
+# The SD of choosers' intercepts at the start, and the widest prior scale that a start may have.
+FIRST_SD, WIDEST_START = 0.7, 5
+# Two modes are one if they put under this share of choosers in different classes, and their log
+# densities differ by under so many nats, and so many more for each spline.
+SAME_SHARE, SAME_NATS, SPLINE_NATS = 0.1, 0.1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +47,15 @@ def find_modes(problem: Problem, priors: Priors, run: Run) -> list[Mode]:
     """The distinct modes that the starts reach, best first."""
     problem.check_fittable()
     likelihood, rng = Likelihood(problem, exact=False), run.rng(1)
-    cost = problem.work + 6000 * problem.classes * len(problem.layout.splines) + problem.size**2
+    n_splines = problem.classes * len(problem.layout.splines)
+    cost = problem.work + SPLINE_WORK * n_splines + problem.size**2
     count = int(np.clip(BUDGET // cost, LEAST_STARTS, MOST_STARTS))
-    tolerance = TOLERANCE * (1 if likelihood.tiles is problem.choices.tiles else 20)
+    tolerance = QUICK_TOLERANCE if problem.choices.has_quick_tiles else TOLERANCE
     label = "Searching for the best fit (the first run also compiles, for about 20 s)"
     with progress_bar(label, count, run.progress) as advance:
         pooled = _pooled(problem, priors)
         if problem.classes == 1:
-            starts = _other_knots(pooled, min(count, 8), rng)
+            starts = _other_knots(pooled, min(count, MOST_ONE_CLASS_STARTS), rng)
         else:
             starts = _other_classes(likelihood, priors, pooled, rng)
         found = []
@@ -91,16 +99,19 @@ def _pooled(problem: Problem, priors: Priors) -> Optimizer:
     """One class, with its knots spread evenly over the rows."""
     single = Problem(problem.model.changed(classes=1), problem.choices)
     layout, table = problem.layout, priors.table
-    priors = Priors(np.vstack([table[: layout.width], table[problem.size - problem.n_sds :]]))
-    theta = single.each_class(np.zeros(layout.width), 0.7)
+    table = np.vstack([table[: layout.width], table[problem.size - problem.n_sds :]])
+    priors = replace(priors, table=table)
+    theta = single.each_class(np.zeros(layout.width), FIRST_SD)
     for (start, *_), stage in zip(layout.blocks[1:], problem.choices.stages, strict=True):
         theta[start] = np.log(stage.passes.sum() / (stage.trials - stage.passes).sum())
     for spline, attribute in zip(splines_of(single, priors), layout.splines, strict=True):
-        shares = np.arange(1, spline.at[3] + 1) / (spline.at[3] + 1)
+        shares = np.arange(1, spline.n_knots + 1) / (spline.n_knots + 1)
         by_rows = np.interp(shares, np.cumsum(attribute.mass), spline.grid).clip(*spline.span)
         theta[spline.knots] = 0.7 * by_rows + 0.3 * np.interp(shares, [0, 1], spline.span)
     optimizer = Optimizer(Likelihood(single, exact=False), priors, theta)
     optimizer.newton(0.1, 30)
+    if optimizer.leave_plateau():
+        optimizer.newton(0.1, 30)
     return optimizer
 
 
@@ -109,7 +120,7 @@ def _other_knots(pooled: Optimizer, count: int, rng: np.random.Generator) -> Ite
     for _ in range(count - 1 if pooled.splines else 0):
         theta = pooled.theta.copy()
         for spline in pooled.splines:
-            theta[spline.knots] = np.sort(rng.uniform(*spline.span, spline.at[3]))
+            theta[spline.knots] = np.sort(rng.uniform(*spline.span, spline.n_knots))
             theta[spline.slopes] = theta[spline.slopes].mean()
         yield theta
 
@@ -141,14 +152,14 @@ def _scores(likelihood: Likelihood, theta: np.ndarray) -> list[tuple[float, np.n
     problem = likelihood.problem
     likelihood.value(theta)
     curvature, width = likelihood.curvature(theta, scores=True), problem.layout.width
-    own = np.flatnonzero(problem.layout.kinds != "knot")[problem.layout.blocks[0, 3] :]
+    own = np.flatnonzero(~problem.layout.is_knot)[problem.layout.share_width :]
     first, found = problem.choices.stages[0], []
     sizes = np.bincount(first.chooser, first.trials)
     for k, members in enumerate(likelihood.members.T):
         at = own + k * width
-        root = np.linalg.cholesky(
-            curvature.known[at[:, None], at] * 0.999 + _ridge(curvature.known, at)
-        )
+        known = curvature.known[at[:, None], at]
+        # A ridge, since a class may have no information in some direction.
+        root = np.linalg.cholesky(0.999 * known + np.diag(0.001 * known.diagonal() + 0.1))
         scores = np.linalg.solve(root, curvature.scores[:, k, own].T).T
         even = scores * np.sqrt(members * (members @ sizes) / sizes)[:, None]
         spreads, axes = np.linalg.eigh(even.T @ even)
@@ -156,10 +167,6 @@ def _scores(likelihood: Likelihood, theta: np.ndarray) -> list[tuple[float, np.n
         points = scores @ axes[:, ::-1] / (sizes + np.quantile(sizes, 0.1))[:, None]
         found.append((float(spreads[-1] - members.sum()), points))
     return found
-
-
-def _ridge(known: np.ndarray, at: np.ndarray) -> np.ndarray:
-    return np.diag(0.001 * known[at, at] + 0.1)
 
 
 def _split_and_merge(likelihood: Likelihood, theta: np.ndarray) -> np.ndarray:
@@ -185,8 +192,11 @@ def _from_labels(
     likelihood.active = labels[:, None] == np.arange(problem.classes)
     # Whatever the priors, a start must be mild: a separated class would never take in a chooser.
     mild = priors.table.copy()
-    mild[:, SIGMA] = np.where(np.isinf(mild[:, SIGMA]), np.inf, np.minimum(mild[:, SIGMA], 5))
-    optimizer = Optimizer(likelihood, Priors(mild), problem.join(rules, single.sds(pooled.theta)))
+    mild[:, SIGMA] = np.where(
+        np.isinf(mild[:, SIGMA]), np.inf, np.minimum(mild[:, SIGMA], WIDEST_START)
+    )
+    start = problem.join(rules, single.sds(pooled.theta))
+    optimizer = Optimizer(likelihood, replace(priors, table=mild), start)
     optimizer.newton(1 + problem.work / 5000, 4)
     likelihood.active = np.ones_like(likelihood.active)
     return optimizer.theta
@@ -194,14 +204,14 @@ def _from_labels(
 
 def _distinct(problem: Problem, found: list[Mode]) -> list[Mode]:
     """Merge the modes that sort choosers alike. Their knots may differ, and so their densities."""
-    slack = 0.1 + 2 * problem.classes * len(problem.layout.splines)
+    slack = SAME_NATS + SPLINE_NATS * problem.classes * len(problem.layout.splines)
     modes: list[Mode] = []
     for mode in sorted(found, key=lambda mode: -mode.log_density):
         for index, other in enumerate(modes):
             members = mode.members[:, best_order(mode.members, other.members)]
             moved = np.abs(members - other.members).sum(axis=1).mean() / 2
-            if other.log_density - mode.log_density < slack and moved < 0.1:
-                modes[index] = Mode(other.theta, other.log_density, other.members, other.starts + 1)
+            if other.log_density - mode.log_density < slack and moved < SAME_SHARE:
+                modes[index] = replace(other, starts=other.starts + 1)
                 break
         else:
             modes.append(mode)

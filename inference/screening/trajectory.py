@@ -77,12 +77,8 @@ class Trajectory:
     def _grow(self, point: Point, depth: int, step: float) -> Tree | None:
         """A tree of 2**depth steps past a point; None if it turns back or diverges."""
         if depth == 0:
-            new = self._point(
-                *self._drift(
-                    point.theta, point.momentum + step / 2 * point.whitened_gradient, step
-                ),
-                step,
-            )
+            momentum = point.momentum + step / 2 * point.whitened_gradient
+            new = self._point(*self._drift(point.theta, momentum, step), step)
             gain = self.energy + new.log_density - float(new.momentum @ new.momentum) / 2
             self.steps += 1
             if not gain > -DIVERGENT:

@@ -7,20 +7,23 @@ import xarray as xr
 
 from ...data.errors import InputError
 from ...data.screening import ChoiceLog
-from ...models.screening.choices import pack, prepare
+from ...models.screening.choices import pack
 from ...models.screening.likelihood import DIMS, Problem
 from ..results import Estimate, Fit
 from ..trees import as_dataset
 
 Result = Fit | Estimate
-MOST_VALUES = 200_000_000
+# Convergence is judged at so many places along a spline.
+CURVE_POINTS = 7
+# A sample of a log has at least so many choosers, however many rows each has.
+FEWEST_CHOOSERS = 30
 
 
 def problem_of(result: Any) -> Problem:
     """The problem that a result was fitted to."""
     if not isinstance(result, Result) or result.family != "screening":
         raise InputError("This needs the result of sample or mle for a Screening model.")
-    return Problem(result.model, prepare(result.model, result.data))
+    return Problem.of(result.model, result.data)
 
 
 def some_choosers(
@@ -31,7 +34,7 @@ def some_choosers(
     if len(first.rows) <= rows:
         return problem, log
     order = rng.permutation(len(problem.choices.ids))
-    count = max(np.searchsorted(np.bincount(first.chooser)[order].cumsum(), rows), 30)
+    count = max(np.searchsorted(np.bincount(first.chooser)[order].cumsum(), rows), FEWEST_CHOOSERS)
     kept = np.zeros(len(log), dtype=bool)
     kept[first.rows[np.isin(first.chooser, order[:count])]] = True
     log = log.take(kept)
@@ -45,15 +48,14 @@ def user_values(problem: Problem, theta: np.ndarray) -> np.ndarray:
 
 def mean_shares(problem: Problem, theta: np.ndarray) -> np.ndarray:
     """The [..., class] shares, averaged over the choosers."""
-    patterns, counts = np.unique(problem.choices.tiles.predictors, axis=0, return_counts=True)
-    flat = theta.reshape(-1, problem.size)
-    shares = [counts @ problem.shares(one, patterns) / counts.sum() for one in flat]
+    patterns, weights = problem.choices.patterns
+    shares = [weights @ problem.shares(one, patterns) for one in theta.reshape(-1, problem.size)]
     return np.reshape(shares, (*theta.shape[:-1], -1))
 
 
 def as_draws(problem: Problem, theta: np.ndarray) -> xr.Dataset:
     """The group of a fit's tree, from [chain, draw, parameter] theta."""
-    user, is_knot = user_values(problem, theta), problem.layout.kinds == "knot"
+    user, is_knot = user_values(problem, theta), problem.layout.is_knot
     arrays = {
         "share": mean_shares(problem, theta),
         "coefficient": user[..., ~is_knot],
@@ -97,7 +99,7 @@ def by_name(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
     if problem.classes > 1:
         arrays["share"] = draws["share"].to_numpy()
     for j in layout.shown:
-        if j >= layout.blocks[0, 3]:
+        if j >= layout.share_width:
             arrays[layout.names[j]] = user[..., j] if problem.classes > 1 else user[..., 0, j]
         elif problem.model.class_predictors:
             arrays[layout.names[j]], dims[layout.names[j]] = user[..., 1:, j], ["other_class"]
@@ -123,7 +125,7 @@ def identified(problem: Problem, draws: xr.Dataset) -> xr.Dataset:
         named = named.drop_vars(layout.names[start])
     for spline in layout.splines:
         named = named.drop_vars([layout.names[j] for j in (*spline.slopes, *spline.knots)])
-        values = np.linspace(*spline.span, 7)
+        values = np.linspace(*spline.span, CURVE_POINTS)
         values = values[np.abs(values - spline.reference) > 1e-6 * np.ptp(values)]
         effects = np.moveaxis(layout.effect(spline, values, user), -1, 0)
         for value, effect in zip(values, effects, strict=True):

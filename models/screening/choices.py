@@ -20,7 +20,7 @@ from .layout import Layout
 from .learning import learn_layout
 from .packing import StageRows, aligned, as_tiles
 from .spec import Decisions, Screening
-from .tiles import PASSES, Tiles
+from .tiles import DENSE_AT, OFFSETS_AT, PASSES, TILE_WIDTH, Tiles
 
 # float32 saves time from so many tiles on, and is exact enough up to this sum of squared trials.
 FEWEST_QUICK_TILES, MOST_QUICK_ROUNDING = 4000, 1e8
@@ -53,10 +53,21 @@ class Choices:
         return int(self.tiles.first[:, -1].sum())
 
     @cached_property
-    def quick_tiles(self) -> Tiles:
-        """The tiles in float32, where that saves time and its rounding stays under 0.01 nats."""
+    def patterns(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct rows of the class predictors, and the share of choosers with each."""
+        patterns, counts = np.unique(self.tiles.predictors, axis=0, return_counts=True)
+        return patterns, counts / counts.sum()
+
+    @cached_property
+    def has_quick_tiles(self) -> bool:
+        """Whether float32 saves time, and its rounding stays under 0.01 nats."""
         rounding = sum(float(stage.trials @ stage.trials) for stage in self.stages)
-        if self.n_tiles < FEWEST_QUICK_TILES or rounding > MOST_QUICK_ROUNDING:
+        return self.n_tiles >= FEWEST_QUICK_TILES and rounding <= MOST_QUICK_ROUNDING
+
+    @cached_property
+    def quick_tiles(self) -> Tiles:
+        """The tiles in float32 where that pays, and else as they are."""
+        if not self.has_quick_tiles:
             return self.tiles
         dense = aligned(len(self.tiles.dense), np.float32)
         dense[:] = self.tiles.dense
@@ -65,7 +76,7 @@ class Choices:
     @cached_property
     def slots(self) -> list[np.ndarray]:
         """The places of each stage's rows in `Tiles.row_offsets`."""
-        starts = self.tiles.stages[:, -1] * LANES
+        starts = self.tiles.stages[:, OFFSETS_AT] * LANES
         return [start + rows.slots for start, rows in zip(starts, self.stages, strict=True)]
 
     @cached_property
@@ -80,7 +91,7 @@ class Choices:
             passes, np.cumsum([len(rows.rows) for rows in self.stages[:-1]], dtype=int)
         )
         for rows, part, (at, width) in zip(
-            self.stages, parts, self.tiles.stages[:, 4:6], strict=True
+            self.stages, parts, self.tiles.stages[:, [DENSE_AT, TILE_WIDTH]], strict=True
         ):
             tile, lane = np.divmod(rows.slots, LANES)
             dense[(at + tile * width + PASSES) * LANES + lane] = part
@@ -90,14 +101,13 @@ class Choices:
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """The `splines` and `places` of `curvature.inform`."""
-        shift, factor = self.layout.units
         splines, places = [], [np.empty(0, np.float32)]
         for spline in self.layout.splines:
-            at, width = self.tiles.stages[spline.stage, 4:6]
+            at, width = self.tiles.stages[spline.stage, [DENSE_AT, TILE_WIDTH]]
             count, knot = self.tiles.first[spline.stage, -1], spline.knots[0]
             dense = self.tiles.dense[at * LANES : (at + count * width) * LANES]
             x = dense.reshape(count, width, LANES)[:, self.tiles.columns[knot]].ravel()
-            grid = (spline.grid - shift[knot]) / factor[knot]
+            grid = self.layout.standard_grid(spline)
             splines.append((spline.stage, sum(map(len, places)) // LANES))
             places.append(np.interp(x, grid, np.arange(len(grid))).astype(np.float32))
         return np.array(splines, dtype=np.int64).reshape(-1, 2), np.concatenate(places)

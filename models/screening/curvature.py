@@ -6,13 +6,14 @@ from .intercepts import MOST_NODES, NODE, ODDS, WEIGHT, integrate, shifted
 from .kernel import longest
 from .lanes import LANES, filled, load, peek, store, total
 from .tiles import (
-    FIELDS,
+    END,
     PASSES,
+    START,
     TRIALS,
     Tiles,
     add_derivatives,
+    class_rules,
     column,
-    fill_rules,
     inner,
     kernel,
     log_likelihood,
@@ -42,7 +43,7 @@ def _add_tiles(
     Each tile's `chances` are replaced by its residuals and variances.
     """
     stage, first, zero = stage_of(tiles, s), tiles.first[s, i], filled(rule, 0.0)
-    start, size = stage[0], stage[3] - stage[0]
+    start, size = stage[START], stage[END] - stage[START]
     for at in range(len(nodes) * size):
         store(by_node, at, zero)
     for tile in range(tiles.first[s, i + 1] - first):
@@ -54,11 +55,9 @@ def _add_tiles(
         residual, variance, once, twice = zero, zero, zero, zero
         for n in range(len(nodes)):
             v, p = nodes[n, NODE], shifted(chances, tile, nodes[n, ODDS])
-            error, spread = (
-                passes - trials * p,
-                trials * p * (1.0 - p) * (weight * nodes[n, WEIGHT]),
-            )
-            residual, variance = residual + error * (weight * nodes[n, WEIGHT]), variance + spread
+            error, share = passes - trials * p, weight * nodes[n, WEIGHT]
+            spread = trials * p * (1.0 - p) * share
+            residual, variance = residual + error * share, variance + spread
             once, twice = once + spread * v, twice + spread * (v * v)
             for j in range(size):
                 at = n * size + j
@@ -122,11 +121,10 @@ def inform(
         grids: Gains the [class, spline, point] residuals and variances.
     """
     classes, stages, width = members.shape[1], len(tiles.stages), len(tiles.origin)
-    sds, dtype, widest = theta[classes * width :], tiles.dense.dtype, 0
+    sds, widest = theta[classes * width :], 0
     for s in range(stages):
-        widest = max(widest, tiles.stages[s, 3] - tiles.stages[s, 0] + 1)
-    rules = np.empty((classes, width, FIELDS), dtype)
-    fill_rules(tiles, theta, rules)
+        widest = max(widest, tiles.stages[s, END] - tiles.stages[s, START] + 1)
+    rules = class_rules(tiles, theta, classes)
     chances = scratch(tiles, 2 * longest(tiles, begin, begin + len(scores)))
     slopes, by_node = scratch(tiles, width), scratch(tiles, MOST_NODES * widest)
     nodes, summed = np.empty((MOST_NODES, 3)), np.empty((MOST_NODES, widest))
@@ -134,7 +132,7 @@ def inform(
     nodes[0, NODE], nodes[0, ODDS], nodes[0, WEIGHT] = 0.0, 1.0, 1.0
     for k in range(classes):
         for s in range(stages):
-            start, size = tiles.stages[s, 0], tiles.stages[s, 3] - tiles.stages[s, 0]
+            start, size = tiles.stages[s, START], tiles.stages[s, END] - tiles.stages[s, START]
             for at in range(len(products)):
                 products[at] = 0.0
             for i in range(begin, begin + len(scores)):
@@ -169,7 +167,5 @@ def inform(
             for j in range(size + 1):
                 for other in range(j + 1):
                     row = start + j if j < size else width + s
-                    at = j * (j + 1) // 2 + other
-                    known[k, row, start + other if other < size else row] += total(
-                        load(products, at)
-                    )
+                    product = total(load(products, j * (j + 1) // 2 + other))
+                    known[k, row, start + other if other < size else row] += product

@@ -69,7 +69,7 @@ class KernelOp(Op):
                     f"An offset needs a value for each of the log's {self.n_rows:,} rows, not "
                     f"{len(offset):,}. Index it by a column of log.frame."
                 )
-        likelihood = Likelihood(problem, exact=problem.choices.quick_tiles is problem.choices.tiles)
+        likelihood = Likelihood(problem, exact=not problem.choices.has_quick_tiles)
         likelihood.set_offsets(offsets)
         return likelihood
 

@@ -15,7 +15,6 @@ from pytensor.tensor.special import softmax
 
 from ...data.errors import InputError
 from ...data.screening import ChoiceLog
-from .choices import prepare
 from .distribution import Scores, observe
 from .likelihood import DIMS, Problem
 from .priors import legal, variables_of
@@ -26,7 +25,7 @@ OBSERVED = "passes"
 
 def build(model: Screening, log: ChoiceLog) -> pm.Model:
     """The priors, the variables that a fit holds, and the observed decisions."""
-    problem = Problem(model, prepare(model, log))
+    problem = Problem.of(model, log)
     problem.check_fittable()
     with prior_graph(problem) as graph:
         _add_summaries(problem, graph)
@@ -98,13 +97,13 @@ def _add_summaries(problem: Problem, graph: Any) -> None:
         ordered: Any = sort(own, axis=-1) if variable.is_sorted else own
         parts.append(ordered.ravel())
         order[variable.at.ravel()] = np.arange(start, end)
-    user: Any = pt.concatenate(parts)
-    theta = (user[order] - problem.units[0]) / problem.units[1]
-    rules = problem.against_first(theta[problem.rules(np.arange(problem.size))])
-    patterns, counts = np.unique(problem.choices.tiles.predictors, axis=0, return_counts=True)
+    joined: Any = pt.concatenate(parts)
+    theta = problem.from_variables(joined[order], pt)
+    rules = problem.against_first(problem.rules(theta))
+    patterns, weights = problem.choices.patterns
     shares: Any = softmax(patterns @ rules[:, : patterns.shape[1]].T, axis=1)
-    values, is_knot = problem.layout.to_user(rules, pt), problem.layout.kinds == "knot"
-    summaries = {"share": counts / counts.sum() @ shares}
+    values, is_knot = problem.layout.to_user(rules, pt), problem.layout.is_knot
+    summaries = {"share": weights @ shares}
     summaries["coefficient"] = values[:, np.flatnonzero(~is_knot)]
     if is_knot.any():
         summaries["knot"] = values[:, np.flatnonzero(is_knot)]
@@ -117,7 +116,7 @@ def _add_summaries(problem: Problem, graph: Any) -> None:
 
 def _theta(problem: Problem, graph: Any) -> Any:
     """The kernel's parameters, from the variables that every fit holds."""
-    values, is_knot = graph["coefficient"], problem.layout.kinds == "knot"
+    values, is_knot = graph["coefficient"], problem.layout.is_knot
     if is_knot.any():
         order = np.argsort(np.argsort(is_knot, kind="stable"))
         joined: Any = pt.concatenate([values, graph["knot"]], axis=1)

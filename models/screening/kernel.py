@@ -10,13 +10,13 @@ import numpy as np
 from .intercepts import MOST_NODES, NODE, ODDS, WEIGHT, integrate, shifted
 from .lanes import LANES, filled, load, store, total
 from .tiles import (
-    FIELDS,
+    OFFSETS_AT,
     PASSES,
     TRIALS,
     Tiles,
     add_derivatives,
+    class_rules,
     column,
-    fill_rules,
     inner,
     kernel,
     log_likelihood,
@@ -78,13 +78,13 @@ def _add_gradient(
         if len(nodes) == 0:
             residual = passes - trials * load(chances, 2 * (tile - first))
         for n in range(len(nodes)):
-            part = (passes - trials * shifted(chances, tile - first, nodes[n, ODDS])) * nodes[
-                n, WEIGHT
-            ]
+            chance = shifted(chances, tile - first, nodes[n, ODDS])
+            part = (passes - trials * chance) * nodes[n, WEIGHT]
             residual, by_sd = residual + part, by_sd + part * nodes[n, NODE]
         add_derivatives(tiles, stage, tile, rule, residual * weight, sums)
         if by_offset is not None:
-            store(by_offset, stage[7] + tile, load(by_offset, stage[7] + tile) + residual * weight)
+            at = stage[OFFSETS_AT] + tile
+            store(by_offset, at, load(by_offset, at) + residual * weight)
     return weight * total(by_sd)
 
 
@@ -119,8 +119,7 @@ def evaluate(
     begin, end, only_class, only_stage = span
     classes, stages, width = active.shape[1], len(tiles.stages), len(tiles.origin)
     sds, predictors = theta[classes * width :], tiles.predictors
-    rules = np.empty((classes, width, FIELDS), tiles.dense.dtype)
-    fill_rules(tiles, theta, rules)
+    rules = class_rules(tiles, theta, classes)
     room = 2 * longest(tiles, begin, end)
     chances = scratch(tiles, classes * stages * room)
     nodes = np.empty((classes, stages, MOST_NODES, 3))
@@ -173,8 +172,7 @@ def evaluate(
 @kernel
 def logits(tiles: Tiles, theta: np.ndarray, classes: int, s: int, own: np.ndarray) -> np.ndarray:
     """The logit in each place of a stage's tiles, given each chooser's `own` class."""
-    rules = np.empty((classes, len(tiles.origin), FIELDS), tiles.dense.dtype)
-    fill_rules(tiles, theta, rules)
+    rules = class_rules(tiles, theta, classes)
     stage, values = stage_of(tiles, s), np.empty(tiles.first[s, -1] * LANES, rules.dtype)
     for i in range(len(own)):
         for tile in range(tiles.first[s, i], tiles.first[s, i + 1]):
@@ -188,11 +186,8 @@ def mean_chances(eta: np.ndarray, sd: np.ndarray) -> np.ndarray:
     chances = np.empty_like(eta)
     for tile in range(len(sd)):
         spacing = 1 / math.sqrt(1 + sd[tile] ** 2)
-        reach, mass, mean = (
-            int(NORMAL_REACH / spacing) if sd[tile] > 0 else 0,
-            0.0,
-            filled(eta, 0.0),
-        )
+        reach = int(NORMAL_REACH / spacing) if sd[tile] > 0 else 0
+        mass, mean = 0.0, filled(eta, 0.0)
         for node in range(-reach, reach + 1):
             weight = math.exp(-((node * spacing) ** 2) / 2)
             mean += weight * logistic(load(eta, tile) + sd[tile] * node * spacing)[0]
@@ -206,8 +201,7 @@ def own_intercepts(
     tiles: Tiles, theta: np.ndarray, classes: int, s: int, own: np.ndarray
 ) -> np.ndarray:
     """The posterior mean and SD of each chooser's intercept at a stage, given their `own` class."""
-    rules = np.empty((classes, len(tiles.origin), FIELDS), tiles.dense.dtype)
-    fill_rules(tiles, theta, rules)
+    rules = class_rules(tiles, theta, classes)
     chances = scratch(tiles, 2 * longest(tiles, 0, len(own)))
     nodes, moments = np.empty((MOST_NODES, 3)), np.empty((2, len(own)))
     # For a literal False, numba would compile a second `integrate`.

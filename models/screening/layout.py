@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..design import Design, Term
 from .attributes import Attribute, ramps
+from .contrasts import Contrasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Layout:
         attributes: The stages' terms that have a curve.
         centrings: For each design, what its matrix is multiplied by to centre products and powers.
         places: The positions of each term's coefficients, and of its knots.
+        level_groups: The coefficients whose default priors are on contrasts between levels.
     """
 
     designs: tuple[Design, ...]
@@ -38,10 +40,16 @@ class Layout:
     attributes: tuple[Attribute, ...]
     centrings: tuple[np.ndarray, ...]
     places: dict[Term, tuple[list[int], list[int]]]
+    level_groups: tuple[Contrasts, ...]
 
     @cached_property
     def width(self) -> int:
         return len(self.table)
+
+    @cached_property
+    def share_width(self) -> int:
+        """How many of the parameters, which come first, are for the class's share."""
+        return int(self.blocks[0, -1])
 
     @cached_property
     def names(self) -> list[str]:
@@ -56,6 +64,10 @@ class Layout:
     def kinds(self) -> np.ndarray:
         """Each of intercept, flag, line, slope (of a spline) and knot."""
         return self.table["kind"].to_numpy(dtype=str)
+
+    @cached_property
+    def is_knot(self) -> np.ndarray:
+        return self.kinds == "knot"
 
     @cached_property
     def splines(self) -> list[Attribute]:
@@ -77,8 +89,7 @@ class Layout:
     def units(self) -> tuple[np.ndarray, np.ndarray]:
         """The shift and factor that take each parameter to the user's units."""
         mean, scale = self.table[["mean", "scale"]].to_numpy(dtype=float).T
-        is_knot = self.kinds == "knot"
-        return np.where(is_knot, mean, 0), np.where(is_knot, scale, 1 / scale)
+        return np.where(self.is_knot, mean, 0), np.where(self.is_knot, scale, 1 / scale)
 
     @cached_property
     def origins(self) -> tuple[np.ndarray, np.ndarray]:
@@ -101,6 +112,14 @@ class Layout:
         """The coefficients that are not as written inside: those within a product or a power."""
         return np.count_nonzero(self.mixing, axis=1) > 1
 
+    @cached_property
+    def contrasts(self) -> np.ndarray:
+        """The triangular matrix that takes a class's parameters to what has independent priors."""
+        contrasts = np.eye(self.width)
+        for group in self.level_groups:
+            contrasts[np.ix_(group.at, group.at)] = group.matrix
+        return contrasts
+
     def uncentred(self) -> "Layout":
         """The layout in which no column is centred on another."""
         table = self.table.assign(mean=self.table["mean"].to_numpy() @ self._unmixing)
@@ -111,6 +130,11 @@ class Layout:
         source, mean, scale = (self.table[name].iloc[j] for name in ("source", "mean", "scale"))
         weights = self.centrings[np.searchsorted(self.blocks[:, 0], j) - 1][:, source]
         return (combined(matrix, weights) - mean) / scale
+
+    def standard_grid(self, spline: Attribute) -> np.ndarray:
+        """A spline's grid, in the units of its knots."""
+        shift, factor = (part[spline.knots[0]] for part in self.units)
+        return (spline.grid - shift) / factor
 
     def to_user(self, rules: Any, xp: Any = np) -> Any:
         """[..., parameter] values in the user's units, with intercepts where columns are zero.

@@ -11,14 +11,13 @@ from ..centring import centre
 from ..design import Design, Term
 from ..expressions import columns_of
 from .attributes import describe
+from .contrasts import Contrasts, common_sd, helmert, level_groups
+from .far import far_values
 from .layout import Layout, combined
 from .names import Names, name_parameters
 from .spec import Screening
 
-# A value is far if it lies this many interquartile ranges outside the quartiles of the distinct
-# values, as a code such as 999999 does. Its row is fitted, but sets no centre or scale.
-FAR = 30
-# Centring by less than this many SDs is rounding error, as between orthogonal polynomials.
+# Less than this share is rounding error, as in the centring of orthogonal polynomials.
 ROUNDING = 1e-9
 
 
@@ -29,16 +28,17 @@ def learn_layout(
     formulas = zip([model.predictors, *model.formulas], frames, strict=True)
     designs, matrices = zip(*(f.learn_matrix(frame) for f, frame in formulas), strict=True)
     names = name_parameters(model, designs)
-    table, blocks, attributes, centrings, places = [], [], [], [], {}
+    table, blocks, attributes, centrings, places, contrasts = [], [], [], [], {}, []
     parts = zip(names.intercepts, designs, matrices, frames, weights, strict=True)
     for stage, (intercept, design, matrix, frame, weight) in enumerate(parts, -1):
         steps, is_far = _survey(design, frame)
-        if is_far.any() and (is_far.all() or not np.ptp(matrix[~is_far], axis=0).all()):
+        if is_far.any() and (is_far.all() or not _varies(matrix[~is_far])):
             is_far[:] = False
         as_written = _with_own_priors(design, names, model.priors)
         centring, columns = _columns(design, matrix, weight * ~is_far, steps, as_written)
         rows, own = _lay_out(intercept, design, names, columns, len(table))
         places |= own
+        contrasts += _contrasts(design, as_written, rows, len(table))
         kinds = [row["kind"] for row in rows]
         ends = [0, 1 + kinds.count("flag"), len(kinds) - kinds.count("knot"), len(kinds)]
         blocks.append(np.add(ends, len(table)))
@@ -53,7 +53,13 @@ def learn_layout(
         row["group"] = names.groups.get(row["name"], row["prior"])
     parameters = pd.DataFrame(table).drop(columns="term")
     layout = Layout(
-        designs, np.array(blocks), parameters, tuple(attributes), tuple(centrings), places
+        designs,
+        np.array(blocks),
+        parameters,
+        tuple(attributes),
+        tuple(centrings),
+        places,
+        tuple(contrasts),
     )
     return layout, list(matrices)
 
@@ -68,18 +74,17 @@ def _survey(design: Design, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray
                 values = np.unique(x)
                 is_step = len(values) == 2 and coding.factor.kind == "plain"
                 steps[term.columns] *= values[1] - values[0] if is_step else np.nan
-                if (own := _is_far(x, values)).any():
+                if (own := far_values(x)).any():
                     # A power's own tail is no sign of a stray value, and moves with the origin.
                     used = Table(frame).only(columns_of(coding.factor.argument))
                     raw = used.select_dtypes("number").to_numpy(float).T
-                    is_far |= own & np.any([_is_far(c, np.unique(c)) for c in raw], axis=0)
+                    is_far |= own & np.any([far_values(c) for c in raw], axis=0)
     return steps, is_far
 
 
-def _is_far(x: np.ndarray, distinct: np.ndarray) -> np.ndarray:
-    quarter = (len(distinct) - 1) // 4
-    low, high = distinct[quarter], distinct[-1 - quarter]
-    return (x < low - FAR * (high - low)) | (x > high + FAR * (high - low))
+def _varies(matrix: np.ndarray) -> bool:
+    """Whether every column varies by more than its rounding."""
+    return bool((np.ptp(matrix, axis=0) > ROUNDING * np.abs(matrix).max(axis=0)).all())
 
 
 def _with_own_priors(design: Design, names: Names, priors: Mapping[str, object]) -> np.ndarray:
@@ -105,6 +110,9 @@ def _columns(
     centring, sds = centred.from_priors(np.append(False, as_written))[1:, 1:], centred.sds[1:]
     centring[np.abs(centring) * sds[:, None] < ROUNDING * sds] = 0
     np.fill_diagonal(centring, 1)
+    for group, correlation in level_groups(design):
+        if np.isnan(steps[group[0]]):
+            sds[group] = common_sd(matrix @ centred.to_written[1:, group + 1], weights, correlation)
     columns = []
     for source, (step, sd) in enumerate(zip(steps, sds, strict=True)):
         values, is_step = combined(matrix, centring[:, source]), not np.isnan(step)
@@ -116,16 +124,27 @@ def _columns(
     return centring, columns
 
 
+def _contrasts(
+    design: Design, as_written: np.ndarray, rows: Sequence[dict], start: int
+) -> list[Contrasts]:
+    """The contrasts of each group of levels, without those that have a prior of the user's."""
+    position = {row["source"]: j for j, row in enumerate(rows, start)}
+    found = []
+    for group, correlation in level_groups(design):
+        if (default := ~as_written[group]).any():
+            at = np.array([position[source] for source in group[default]])
+            found.append(Contrasts(at, *helmert(correlation[np.ix_(default, default)])))
+    return found
+
+
 def _lay_out(
     intercept: str, design: Design, names: Names, columns: Sequence[dict], start: int
 ) -> tuple[list[dict], dict[Term, tuple[list[int], list[int]]]]:
     """The rows of `Layout.table` for one design, and each term's slopes and knots among them."""
     found = [{"name": intercept, "kind": "intercept", "mean": 0, "scale": 1, "is_step": False}]
     for term in design.terms:
-        (slopes, knots), own = (
-            names.terms[term],
-            [c | {"term": term} for c in columns[term.columns]],
-        )
+        slopes, knots = names.terms[term]
+        own = [column | {"term": term} for column in columns[term.columns]]
         if not knots:
             found += [column | {"name": name} for column, name in zip(own, slopes, strict=True)]
             continue

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...data.errors import InputError, check_limit
+from ...data.screening import ChoiceLog
 from .attributes import GRID_POINTS
-from .choices import Choices
+from .choices import Choices, prepare
 from .curvature import SLIGHT, inform
 from .kernel import evaluate
 from .lanes import LANES
@@ -20,7 +21,11 @@ MOST_PARAMETERS = 3000
 # The most numbers in one block of choosers' scores, and the most work in one call of a kernel.
 BLOCK_SIZE = 4_000_000
 BLOCK_WORK = 2e9
+# How much longer the kernel takes when it integrates over choosers' intercepts.
+INTEGRAL_COST = 4
 NO_GRADIENT = np.empty(0)
+# In place of the one class and stage that have changed.
+EVERYTHING = (-1, -1)
 # The variables that every graph and result holds, as far as its model has them.
 DIMS = {
     "share": ["latent_class"],
@@ -39,6 +44,10 @@ class Problem:
 
     def __post_init__(self) -> None:
         check_limit("parameters over all classes", self.size, MOST_PARAMETERS)
+
+    @staticmethod
+    def of(model: Screening, log: ChoiceLog) -> "Problem":
+        return Problem(model, prepare(model, log))
 
     @cached_property
     def layout(self) -> Layout:
@@ -59,12 +68,12 @@ class Problem:
     @property
     def work(self) -> int:
         """A measure of the time that one gradient takes: about 0.05 microseconds a unit."""
-        return self.choices.n_tiles * self.classes * (4 if self.n_sds else 1)
+        return self.choices.n_tiles * self.classes * (INTEGRAL_COST if self.n_sds else 1)
 
     @cached_property
     def coords(self) -> dict[str, Any]:
         """The labels along `DIMS`."""
-        names, is_knot = np.array(self.layout.names), self.layout.kinds == "knot"
+        names, is_knot = np.array(self.layout.names), self.layout.is_knot
         coords = {"latent_class": np.arange(self.classes) + 1, "stage": self.model.outcomes}
         return coords | {"term": names[~is_knot], "knot_name": names[is_knot]}
 
@@ -73,6 +82,10 @@ class Problem:
         """The shift and factor that take each entry of theta to the user's units."""
         shift, factor = self.layout.units
         return self.each_class(shift, 0), self.each_class(factor, 1)
+
+    @cached_property
+    def is_knot(self) -> np.ndarray:
+        return self.each_class(self.layout.is_knot, False)
 
     @cached_property
     def fixed(self) -> np.ndarray:
@@ -93,20 +106,36 @@ class Problem:
                 "from chance. Name the column of their ids with chooser=, or fit one plain class."
             )
 
-    def rules(self, theta: np.ndarray) -> np.ndarray:
+    def rules(self, theta: Any) -> Any:
         """The [..., class, parameter] view of theta."""
-        return theta[..., : self.size - self.n_sds].reshape(*theta.shape[:-1], self.classes, -1)
+        shape = *tuple(theta.shape)[:-1], self.classes, self.layout.width
+        return theta[..., : self.size - self.n_sds].reshape(shape)
 
-    def sds(self, theta: np.ndarray) -> np.ndarray:
+    def sds(self, theta: Any) -> Any:
         return theta[..., self.size - self.n_sds :]
 
-    def join(self, rules: np.ndarray, sds: np.ndarray) -> np.ndarray:
-        """Theta, from its `rules` and `sds`."""
-        return np.concatenate([rules.reshape(*rules.shape[:-2], -1), sds], axis=-1)
+    def join(self, rules: Any, sds: Any, xp: Any = np) -> Any:
+        """Theta, from its `rules` and `sds`. `xp` is NumPy, or `pytensor.tensor` for a graph."""
+        flat = rules.reshape((*tuple(rules.shape)[:-2], self.size - self.n_sds))
+        return xp.concatenate([flat, sds], axis=-1)
+
+    def to_variables(self, theta: Any, xp: Any = np) -> Any:
+        """An array like theta that holds the graph's free variables, in the user's units."""
+        if self.layout.level_groups:
+            theta = self.join(self.rules(theta) @ self.layout.contrasts.T, self.sds(theta), xp)
+        return self.units[0] + self.units[1] * theta
+
+    def from_variables(self, values: Any, xp: Any = np) -> Any:
+        """The inverse of `to_variables`."""
+        theta = (values - self.units[0]) / self.units[1]
+        if self.layout.level_groups:
+            inverse = np.linalg.inv(self.layout.contrasts)
+            theta = self.join(self.rules(theta) @ inverse.T, self.sds(theta), xp)
+        return theta
 
     def against_first(self, rules: Any) -> Any:
         """[..., class, parameter] rules, with the classes' logits less those of the first."""
-        return rules - rules[..., :1, :] * (np.arange(self.layout.width) < self.layout.blocks[0, 3])
+        return rules - rules[..., :1, :] * (np.arange(self.layout.width) < self.layout.share_width)
 
     def each_class(self, values: np.ndarray, for_sds: float) -> np.ndarray:
         """An array like theta, from a value per parameter of a class."""
@@ -135,6 +164,11 @@ class Curvature:
     lost: np.ndarray
     grids: np.ndarray
     scores: np.ndarray
+
+    @property
+    def information(self) -> np.ndarray:
+        """The negative of the Hessian."""
+        return self.known - self.lost
 
 
 class Likelihood:
@@ -165,16 +199,14 @@ class Likelihood:
             packed = np.zeros(choices.n_tiles * LANES, self.tiles.dense.dtype)
             for offset, rows, slots in zip(offsets, choices.stages, choices.slots, strict=True):
                 packed[slots] = offset[rows.rows] if len(offset) else 0
-            self.tiles, self.by_offset = (
-                self.tiles._replace(row_offsets=packed),
-                np.zeros_like(packed),
-            )
+            self.tiles = self.tiles._replace(row_offsets=packed)
+            self.by_offset = np.zeros_like(packed)
 
     def value(
         self,
         theta: np.ndarray,
         gradient: np.ndarray = NO_GRADIENT,
-        changed: tuple[int, int] = (-1, -1),
+        changed: tuple[int, int] = EVERYTHING,
         choosers: tuple[int, int] | None = None,
     ) -> float:
         """The log-likelihood.
@@ -200,8 +232,9 @@ class Likelihood:
         between, kept = np.zeros((2, problem.size, problem.size)), []
         shares = problem.shares(theta) * self.active.any(axis=1, keepdims=True)
         step = min(BLOCK_SIZE / (classes * wide), count * BLOCK_WORK / (problem.work * wide**2))
-        for begin in range(0, count, max(int(step), 1)):
-            block = slice(begin, min(begin + max(int(step), 1), count))
+        step = max(int(step), 1)
+        for begin in range(0, count, step):
+            block = slice(begin, min(begin + step, count))
             own = np.zeros((block.stop - begin, classes, wide))
             arguments = splines, places, own, known, lost, tallies
             inform(self.tiles, theta, self.members, begin, self.exact, *arguments)

@@ -60,7 +60,7 @@ def as_tiles(
         bits.append(_bits(layout, range(start + 1, flags), matrix, stage, count))
     flags_at = np.cumsum([0, *map(len, bits)])
     places = dense_at[:-1], widths, flags_at[:-1], np.cumsum(first[:, -1]) - first[:, -1]
-    predictors = [layout.standardised(j, matrices[0]) for j in range(1, layout.blocks[0, 3])]
+    predictors = [layout.standardised(j, matrices[0]) for j in range(1, layout.share_width)]
     return Tiles(
         dense,
         np.concatenate(bits),

@@ -22,6 +22,7 @@ PASSES, TRIALS = 0, 1
 # knots), where its tiles start in `dense` and their width, and where they start in `flags` and in
 # `row_offsets`.
 Stage = tuple[int, int, int, int, int, int, int, int]
+START, FLAGS_END, SLOPES_END, END, DENSE_AT, TILE_WIDTH, FLAGS_AT, OFFSETS_AT = range(8)
 # What the loops need of each parameter: its value, the ends of its segment, and its column's value
 # where the intercept applies. For a knot, the value is the bend and the low end is its place.
 VALUE, LOW, HIGH, CENTRE = range(4)
@@ -77,10 +78,11 @@ def stage_of(tiles: Tiles, s: int) -> Stage:
     return row[s, 0], row[s, 1], row[s, 2], row[s, 3], row[s, 4], row[s, 5], row[s, 6], row[s, 7]
 
 
-@inner
-def fill_rules(tiles: Tiles, theta: np.ndarray, rules: np.ndarray) -> None:
-    """Lay out the [class, parameter, field] values that the loops need."""
-    classes, width, _ = rules.shape
+@njit(**INTERNAL)
+def class_rules(tiles: Tiles, theta: np.ndarray, classes: int) -> np.ndarray:
+    """The [class, parameter, field] values that the loops need."""
+    width = len(tiles.origin)
+    rules = np.empty((classes, width, FIELDS), tiles.dense.dtype)
     for k in range(classes):
         at = k * width
         for s in range(len(tiles.stages)):
@@ -99,6 +101,7 @@ def fill_rules(tiles: Tiles, theta: np.ndarray, rules: np.ndarray) -> None:
                 rules[k, j, VALUE], rules[k, j, LOW] = bend, theta[at + j]
                 rules[k, j, CENTRE] = bend if tiles.origin[j] > theta[at + j] else 0.0
             rules[k, start, VALUE] = constant
+    return rules
 
 
 @inlined
@@ -157,7 +160,7 @@ def add_derivatives(
 @inlined
 def column(tiles: Tiles, stage: Stage, tile: int, which: int) -> Any:
     """One column of a tile."""
-    return load(tiles.dense, stage[4] + tile * stage[5] + which)
+    return load(tiles.dense, stage[DENSE_AT] + tile * stage[TILE_WIDTH] + which)
 
 
 @inlined

@@ -60,9 +60,8 @@ class Rules:
         """A class and [stage, chooser] intercepts for each row's chooser, under the first draw."""
         classes = range(self.model.classes)
         logits = np.array([self.logits(-1, frame, np.full(len(frame), k)) for k in classes])
-        sds = [self.values[name][0, 0] for name in self.model.sd_names] or [0] * len(
-            self.model.stages
-        )
+        sds = [self.values[name][0, 0] for name in self.model.sd_names]
+        sds = sds or [0] * len(self.model.stages)
         intercepts = np.array([rng.normal(0, sd, len(frame)) for sd in sds])
         return (logits + rng.gumbel(size=logits.shape)).argmax(axis=0), intercepts
 
@@ -94,10 +93,8 @@ class Rules:
         rules, frame, (codes, ids) = self.drawn(rng), log.frame.copy(), log.choosers()
         usable = (codes >= 0) & ~self.model.predictors.missing(frame)
         present, firsts = np.unique(codes[usable], return_index=True)
-        own, intercepts = (
-            np.zeros(len(ids), dtype=int),
-            np.zeros((len(self.model.stages), len(ids))),
-        )
+        own = np.zeros(len(ids), dtype=int)
+        intercepts = np.zeros((len(self.model.stages), len(ids)))
         own[present], intercepts[:, present] = rules.choosers(frame.loc[usable].iloc[firsts], rng)
         passes = np.where(usable, log.column(log.trials), np.nan)
         for stage, formula in enumerate(self.model.formulas):

@@ -1,5 +1,7 @@
 """The PyMC graph: its density and draws, its way through PyMC and ArviZ, and back."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -61,7 +63,7 @@ def test_a_fit_holds_the_graphs_variables_and_has_its_density(small):
         )
         others = np.array([scale])
         ours = Likelihood(problem).value(theta) + priors.exact.remainder(theta, others)[0]
-        ours += type(priors.exact)(priors.exact.table).log_density(theta, NO_GRADIENT)
+        ours += replace(priors.exact, remainder=None).log_density(theta, NO_GRADIENT)
         gaps.append(density(priors.values(theta, others)) - ours)
     assert np.ptp(gaps) < 1e-6
 

@@ -1,15 +1,19 @@
 """Answers depend on the data, and not on names, units, origins or a far value."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.optimize import approx_fprime
 from scipy.special import expit, log_expit
 
 import matechoice as mc
 from matechoice import InputError, Prior, Screening
 from matechoice.inference.screening import support
 from matechoice.inference.screening.graph_priors import priors_of
+from matechoice.models.screening.far import far_values
 from matechoice.models.screening.likelihood import Likelihood
 
 from .plain import QUIET, SHORT, options, problem_for, read
@@ -125,6 +129,75 @@ def test_shifting_and_rescaling_columns_changes_no_prediction(seed, terms):
     np.testing.assert_allclose(after, before, atol=4 * 0.15 * np.sqrt(2 / 100))
 
 
+def prior_of_logits(model, table, stage):
+    """The prior's scale matrix for the rows' logits, and its log density as a function of them."""
+    problem = problem_for(model, read(table))
+    layout, priors = problem.layout, priors_of(problem).exact
+    start, _, end, _ = layout.blocks[stage + 1]
+    # Of a t prior, the precision at zero is in proportion to that of its scale.
+    covariance = np.linalg.inv(priors.precision(np.zeros(problem.size))[start:end, start:end])
+    written = layout.to_user(np.eye(layout.width))[start:end, start:end]
+    sources = layout.table["source"].to_numpy()[start:end] + 1
+    matrix = np.column_stack([np.ones(len(table)), layout.designs[stage + 1].matrix(table)])
+    logits = matrix[:, sources] @ written.T
+
+    def log_density(wanted):
+        theta = np.zeros(problem.size)
+        theta[start:end] = np.linalg.lstsq(logits, wanted)[0]
+        return priors.log_density(theta, np.empty(0))
+
+    return logits @ covariance @ logits.T, log_density
+
+
+@pytest.mark.parametrize(
+    ("terms", "stage"),
+    [
+        ("kind", 0),
+        ("kind * w + z * kind", 0),
+        ("kind * town * w", 0),
+        ("w + kind:w + town", 0),
+        ("town + kind:town", 0),
+        ("poly(w, 2) * town", 0),
+        ("town * age", -1),
+    ],
+)
+def test_the_prior_of_the_logits_is_the_same_for_any_reference_level(terms, stage):
+    table, rng = decisions(2), np.random.default_rng(2)
+    table["town"] = rng.permutation(np.repeat(list("pqrs"), [4, 5, 8, 13]))[table["id"]]
+    renamed = table.replace({"kind": {"a": "z"}, "town": {"p": "y", "q": "x"}})
+    model = Screening(f"y ~ {terms}")
+    if stage < 0:
+        model = Screening("y ~ x", classes=2, class_predictors=terms)
+    (before, density), (after, other) = (prior_of_logits(model, t, stage) for t in (table, renamed))
+    np.testing.assert_allclose(after, before, atol=1e-8 * before.max())
+    for logits in rng.normal(0, 5, (3, len(table))):
+        assert other(logits) == pytest.approx(density(logits))
+
+
+def test_every_two_levels_differ_by_the_same_prior_unless_the_user_gives_one():
+    table = decisions(3).assign(kind=np.repeat(list("abcd"), [30, 70, 200, 300]))
+
+    def drawn(priors):
+        fit = mc.sample_prior(Screening("y ~ kind", priors=priors), read(table), seed=1, **QUIET)
+        return [0, *fit.draws["coefficient"].to_numpy()[0, :, 0, 2:].T]
+
+    for one, other in combinations(drawn({}), 2):
+        assert stats.kstest(one - other, stats.norm(0, 3).cdf).pvalue > 1e-3
+    _, b, c, d = drawn({"y.kind[c]": Prior("Uniform", lower=1, upper=2)})
+    assert stats.kstest(c, stats.uniform(1, 1).cdf).pvalue > 1e-3
+    assert stats.kstest(d - b, stats.norm(0, 3).cdf).pvalue > 1e-3
+
+
+def test_the_prior_of_a_category_has_the_gradient_of_its_density():
+    model = Screening("y ~ kind * w", classes=2, chooser_intercepts=True)
+    problem = problem_for(model, read(decisions(4)))
+    priors, gradient = priors_of(problem).exact, np.zeros(problem.size)
+    theta = np.random.default_rng(4).uniform(0.1, 2, problem.size)
+    priors.log_density(theta, gradient)
+    expected = approx_fprime(theta, priors.log_density, 1e-7, np.empty(0))
+    np.testing.assert_allclose(gradient, expected, atol=1e-5)
+
+
 @pytest.fixture(scope="module")
 def born():
     rng = np.random.default_rng(1)
@@ -159,7 +232,19 @@ def test_a_users_prior_is_for_the_coefficient_as_written(born):
     assert summary.loc["y.smokes", "mean"] == pytest.approx(3, abs=0.05)
 
 
-@pytest.mark.parametrize("far", [[999_999], [999_999] * 90, np.geomspace(1e4, 1e5, 250)])
+@pytest.mark.parametrize(
+    "far",
+    [
+        [999_999],
+        [999_999] * 90,
+        np.geomspace(1e4, 1e5, 250),
+        np.geomspace(1e6, 1e7, 250),
+        np.geomspace(1e11, 1e12, 250),
+        np.geomspace(1e6, 1e7, 450),
+        np.geomspace(1e9, 1e10, 450),
+        np.geomspace(100, 1e7, 450),
+    ],
+)
 def test_far_values_are_not_taken_for_separation(far):
     rng = np.random.default_rng(6)
     km = np.append(rng.exponential(20, 600 - len(far)), far)
@@ -168,9 +253,26 @@ def test_far_values_are_not_taken_for_separation(far):
     log = read({"id": np.arange(600) // 20, "km": km, "y": y})
     summary = mc.mle(Screening("y ~ km"), log, **QUIET).summary()
     np.testing.assert_allclose(summary[["estimate", "se"]].T, [b, se], rtol=0.02)
-    if np.ptp(far) == 0:
+    if min(far) >= 1e4:  # Values that trail off with no gap do set the default prior's scale.
         means = mc.sample(Screening("y ~ km"), log, **SHORT).summary()["mean"]
         assert (abs(means - b) < se / 2).all()
+
+
+def test_ordinary_columns_have_no_far_values():
+    rng = np.random.default_rng(0)
+    for x in (
+        [0, 1, 100],
+        10.0 ** np.arange(4),
+        *rng.normal(size=(200, 30)),
+        rng.random(9999) ** 3,
+    ):
+        assert not far_values(np.array(x)).any()
+    # A difference of decimals has several floats for one value, which are no cluster.
+    tenths = np.arange(600) % 97 / 10
+    table = decisions(0).assign(gap=(tenths + np.where(np.arange(600) % 3, 0.3, 64)) - tenths)
+    assert far_values(table["gap"].to_numpy()).any()
+    layout = problem_for(Screening("y ~ gap"), read(table)).layout
+    assert layout.table["scale"].iloc[-1] == pytest.approx(table["gap"].std(ddof=0))
 
 
 def test_a_knots_interval_holds_a_second_peak_and_its_slopes_get_none(monkeypatch):

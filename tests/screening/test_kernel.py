@@ -41,7 +41,7 @@ def random_case(seed, intercepts=False, longest=3000, size=1.0):
     problem = problem_for(model, log)
     theta, limits = rng.normal(0, size, problem.size), flat_priors(problem, 1)
     for spline in splines_of(problem, limits):
-        theta[spline.knots] = np.sort(rng.uniform(*spline.span, spline.at[3]))
+        theta[spline.knots] = np.sort(rng.uniform(*spline.span, spline.n_knots))
     problem.sds(theta)[:] = rng.choice([0.05, 1.0, 4.0], problem.n_sds)
     return problem, log, theta.clip(limits.low, limits.high)
 
@@ -136,7 +136,7 @@ def test_a_splines_whitening_is_that_of_a_weighted_regression():
     spline, rng = splines_of(problem, flat_priors(problem, 1e6))[0], np.random.default_rng(0)
     weights, y = rng.uniform(1, 5, len(spline.grid)), rng.normal(size=len(spline.grid))
     sums = spline.sums(np.array([weights, weights * y]))
-    best, forward, inverse, levels, _ = whitening(sums, spline.prior, theta[spline.knots])
+    best, forward, inverse, levels = whitening(sums, spline.prior, theta[spline.knots])
     columns = ramps(spline.grid, theta[spline.knots])
     np.testing.assert_allclose(levels, np.average(columns, 0, weights), atol=1e-9)
     precision = (columns - levels).T * weights @ (columns - levels)
