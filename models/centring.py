@@ -42,7 +42,7 @@ class Centring:
     @cached_property
     def to_centred(self) -> np.ndarray:
         """`centred = to_centred @ written`."""
-        return _inverse(self.to_written, self.sds)
+        return scaled_inverse(self.to_written, self.sds)
 
     def from_priors(self, as_written: np.ndarray) -> np.ndarray:
         """The matrix to written coefficients from the quantities that take independent priors.
@@ -51,7 +51,7 @@ class Centring:
         own prior is for the coefficient that the summary shows. The determinant is 1.
         """
         rows = np.where(as_written[:, None], np.eye(len(self.sds)), self.to_centred)
-        return _inverse(rows, self.sds)
+        return scaled_inverse(rows, self.sds)
 
 
 def centre(
@@ -165,6 +165,6 @@ def _triangle(matrix: np.ndarray, means: np.ndarray, shares: np.ndarray) -> np.n
     return triangle
 
 
-def _inverse(matrix: np.ndarray, sds: np.ndarray) -> np.ndarray:
+def scaled_inverse(matrix: np.ndarray, sds: np.ndarray) -> np.ndarray:
     """The inverse of a map between coefficients, found per SD so that units cost no precision."""
     return np.linalg.inv(sds[:, None] * matrix / sds) * sds / sds[:, None]

@@ -25,6 +25,8 @@ from .values import as_draws, by_name, mean_shares, user_values
 SEARCH_SD, FINAL_SD = 30, 1e9
 # So many modes are polished, if they are within so many nats of the best.
 POLISHED, POLISHED_GAP = 3, 3.0
+# They are polished to so many nats. A large log is first taken in float32, and then in float64.
+TOLERANCE, QUICK_TOLERANCE, LARGE_LOG_TOLERANCE = 1e-7, 0.02, 1e-4
 # A direction with less information has a standard error of over 30 logits per SD of its columns.
 # It has a maximum only if the log-likelihood falls as the Hessian says, so many errors either way.
 LITTLE_INFORMATION, PROBE = 1e-3, 0.1
@@ -66,10 +68,9 @@ def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
     values = as_draws(problem, theta[None, None])
     names, estimates = flatten(by_name(problem, values))
     jacobian = _jacobian(lines, theta)
-    loose = np.linalg.norm(jacobian @ null, axis=1) > LEAST_LOADING * np.linalg.norm(
-        jacobian, axis=1
-    )
-    unidentified = {name: _no_maximum(parameters[name]) for name in np.array(names)[loose].tolist()}
+    loadings, lengths = np.linalg.norm(jacobian @ null, axis=1), np.linalg.norm(jacobian, axis=1)
+    unbounded = np.array(names)[loadings > LEAST_LOADING * lengths].tolist()
+    unidentified = {name: _no_maximum(parameters[name]) for name in unbounded}
     label_at = {parameter.position: name for name, parameter in parameters.items()}
     unidentified |= {label_at[j]: NOT_LOCATED for j in sorted(unlocated)}
     notes = {
@@ -121,10 +122,10 @@ def _in_order(problem: Problem, theta: np.ndarray) -> np.ndarray:
 def _polish(problem: Problem, theta: np.ndarray) -> Optimizer:
     theta, limits = _in_order(problem, theta), limits_of(problem)
     if not problem.choices.has_quick_tiles:
-        return Optimizer(Likelihood(problem), limits, theta).polish(1e-7)
-    theta = Optimizer(Likelihood(problem, exact=False), limits, theta).polish(0.02).theta
+        return Optimizer(Likelihood(problem), limits, theta).polish(TOLERANCE)
+    theta = Optimizer(Likelihood(problem, exact=False), limits, theta).polish(QUICK_TOLERANCE).theta
     optimizer = Optimizer(Likelihood(problem), limits, theta)
-    optimizer.newton(1e-4, 12)
+    optimizer.newton(LARGE_LOG_TOLERANCE, steps=12)
     return optimizer
 
 
@@ -136,9 +137,7 @@ def uncertainty(
     maximum = likelihood.value(theta)
 
     def is_quadratic(step: np.ndarray) -> bool:
-        falls = np.array(
-            [maximum - likelihood.value(theta + way * step) for way in (PROBE, -PROBE)]
-        )
+        falls = maximum - np.array([likelihood.value(theta + x * step) for x in (PROBE, -PROBE)])
         return bool((np.abs(falls / (PROBE**2 / 2) - 1) < 0.5).all())
 
     def invert(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ A normal, Student t or uniform variable with constant parameters, whole or trunc
 of a table, so the usual model compiles nothing. Whatever else the graph holds is compiled.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from threading import Lock
@@ -20,6 +21,7 @@ from ..trees import as_dataset
 
 # Any other prior is approximated by a t distribution with the quartiles of so many of its draws.
 APPROXIMATING_DRAWS, APPROXIMATING_NU = 1000, 4
+QUARTILES = 0.25, 0.5, 0.75
 # The interquartile range of that t distribution, in its scales.
 T_QUARTILES = 1.48
 # Such a prior may have no density at its limits, so they move in by this many scales.
@@ -51,11 +53,7 @@ class GraphPriors:
 
     def values(self, theta: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         """The graph's free variables, from [..., entry] theta and others."""
-        user = self.problem.to_variables(theta)
-        values = {variable.name: user[..., variable.at] for variable in variables_of(self.problem)}
-        for name, (span, shape) in _spans(self.shapes).items():
-            values[name] = others[..., span].reshape((*theta.shape[:-1], *shape))
-        return values
+        return _values(self.problem, self.shapes, theta, others, np)
 
 
 def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
@@ -69,7 +67,6 @@ def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
     # An improper prior cannot be drawn from, and another sampler's variables need no scale.
     needed = [graph[name] for name in variables if name not in tabled]
     draws = draw_prior(graph, APPROXIMATING_DRAWS, np.random.default_rng(0), needed)
-    quartiles = {name: np.quantile(own, [0.25, 0.5, 0.75], axis=0) for name, own in draws.items()}
     table, (shift, factor) = flat_priors(problem, np.inf).table, problem.units
     table[: problem.layout.share_width, SIGMA] = 1.0  # One class's logit only needs to be proper.
     for name, variable in variables.items():
@@ -77,7 +74,7 @@ def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
         if name in tabled:
             nu, mu, sigma, low, high = tabled[name]
         else:
-            first, mu, third = np.quantile(draws[name], [0.25, 0.5, 0.75])
+            first, mu, third = np.quantile(draws[name], QUARTILES)
             nu, sigma = APPROXIMATING_NU, (third - first) / T_QUARTILES
             low, high = np.add(variable.prior.support, [MARGIN * sigma, -MARGIN * sigma])
         mu, low, high = ((value - shift[at]) / factor[at] for value in (mu, low, high))
@@ -89,9 +86,10 @@ def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
     for rv in needed:
         exact[variables[rv.name].at, SIGMA] = np.inf
     others = [rv.name for rv in rest if rv.name not in variables]
-    shapes = {name: tuple(graph[name].shape.eval(mode="FAST_COMPILE")) for name in others}
-    spread = [quartiles.get(name, np.zeros((3, *shapes[name]))).reshape(3, -1) for name in others]
-    first, median, third = np.hstack([np.empty((3, 0)), *spread])
+    shapes = {name: tuple(graph[name].shape.eval(mode="FAST_COMPILE").tolist()) for name in others}
+    drawn = [draws.get(name, np.zeros((1, *shapes[name]))) for name in others]
+    quartiles = [np.quantile(own.reshape(len(own), -1), QUARTILES, axis=0) for own in drawn]
+    first, median, third = np.hstack([np.empty((len(QUARTILES), 0)), *quartiles])
     remainder = _remainder(problem, graph, [rv.name for rv in rest], shapes)
     approximate = Priors(table)
     if problem.layout.level_groups:
@@ -130,10 +128,19 @@ def _as_t(rv: Any) -> tuple[Any, ...] | None:
     return *shape, np.maximum(low, cut[0]), np.minimum(high, cut[1])
 
 
-def _spans(shapes: Mapping[str, tuple[int, ...]]) -> dict[str, tuple[slice, tuple[int, ...]]]:
-    """Where each variable lies, when they are laid end to end."""
-    ends = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes.values())])
-    return {name: (slice(ends[n], ends[n + 1]), shapes[name]) for n, name in enumerate(shapes)}
+def _values(
+    problem: Problem, shapes: Mapping[str, tuple[int, ...]], theta: Any, others: Any, xp: Any
+) -> dict[str, Any]:
+    """As `GraphPriors.values`. `xp` is NumPy, or `pytensor.tensor` for a graph."""
+    user, leading = problem.to_variables(theta, xp), tuple(theta.shape)[:-1]
+    values, end = {}, 0
+    for variable in variables_of(problem):
+        own = user[..., variable.at.ravel()]
+        values[variable.name] = own.reshape((*leading, *variable.at.shape))
+    for name, shape in shapes.items():
+        start, end = end, end + math.prod(shape)
+        values[name] = others[..., start:end].reshape((*leading, *shape))
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,13 +172,9 @@ def _remainder(
     terms, variables = [*map(graph.__getitem__, names), *added], variables_of(problem)
     if not parents(graph, terms) & {variable.name for variable in variables}:
         return None
-    plain, theta = remove_value_transforms(graph), pt.dvector()
-    others: Any = pt.dvector()
-    user = problem.to_variables(theta, pt)
-    values = {v.name: user[v.at.ravel()].reshape(v.at.shape) for v in variables}
-    values |= {name: others[at].reshape(shape) for name, (at, shape) in _spans(shapes).items()}
+    plain, theta, others = remove_value_transforms(graph), pt.dvector(), pt.dvector()
     replacements = {}
-    for name, value in values.items():
+    for name, value in _values(problem, shapes, theta, others, pt).items():
         old = plain.rvs_to_values[plain[name]]
         replacements[old] = specify_shape(value.astype(old.dtype), old.type.shape)
     total: Any = plain.logp([plain[term.name] for term in terms])

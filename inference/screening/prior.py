@@ -6,7 +6,6 @@ import xarray as xr
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
 from ...models.screening.likelihood import Problem
-from ...models.screening.priors import variables_of
 from ...models.screening.replicates import replicate
 from ..progress import progress_bar
 from ..results import Fit
@@ -21,17 +20,13 @@ SIMULATED_ROWS = 50_000
 
 def sample_prior(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
     """Draws of the graph's variables from their priors, with the pass rates that each gives."""
-    from ...models.screening.graph import draw_prior, prior_graph
+    from ...models.screening.graph import draw_prior, prior_graph, theta_from
 
     problem, rng = Problem.of(model, data), sampling.rng()
     sampling.check_size(2 * problem.size)  # As free variables, and as the summary shows them.
     graph = prior_graph(problem)
     values = draw_prior(graph, sampling.draws, rng)
-    user = np.tile(problem.fixed, (sampling.draws, 1))
-    for variable in variables_of(problem):
-        own = values[variable.name]
-        user[:, variable.at] = np.sort(own) if variable.is_sorted else own
-    theta = problem.from_variables(user)
+    theta = theta_from(problem, values, np, (sampling.draws,))
     draws = as_draws(problem, theta[None])
     draws = draws.assign(as_variables(graph, {name: own[None] for name, own in values.items()}))
     rates = np.empty((1, len(theta), len(model.stages)))

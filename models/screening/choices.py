@@ -180,8 +180,7 @@ def _weights(log: ChoiceLog, first: Decisions) -> tuple[np.ndarray, float]:
 
 
 def _needed(formula: Formula, log: ChoiceLog, rows: np.ndarray) -> pd.DataFrame:
-    names = dict.fromkeys(map(Table(log.frame).find, formula.columns))
-    return log.frame.loc[:, list(names)].iloc[rows]
+    return Table(log.frame).only(formula.columns).iloc[rows]
 
 
 def _by_chooser(formula: Formula, log: ChoiceLog, stage: StageRows) -> pd.DataFrame:

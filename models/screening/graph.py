@@ -10,7 +10,6 @@ from pymc.distributions.shape_utils import change_dist_size
 from pymc.exceptions import NotConstantValueError
 from pymc.pytensorf import constant_fold
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.sort import sort
 from pytensor.tensor.special import softmax
 
 from ...data.errors import InputError
@@ -88,17 +87,21 @@ def draw_prior(
     return {str(rv.name): np.asarray(own) for rv, own in zip(rvs, values, strict=True)}
 
 
+def theta_from(problem: Problem, values: Any, xp: Any, leading: tuple[int, ...] = ()) -> Any:
+    """[..., entry] theta, from the free variables by name. `xp` is NumPy or `pytensor.tensor`."""
+    parts, end = [np.tile(problem.fixed, (*leading, 1))], problem.size
+    order = np.arange(problem.size)
+    for variable in variables_of(problem):
+        own, start, end = values[variable.name], end, end + variable.at.size
+        own = xp.sort(own, axis=-1) if variable.is_sorted else own
+        parts.append(own.reshape((*leading, variable.at.size)))
+        order[variable.at.ravel()] = np.arange(start, end)
+    return problem.from_variables(xp.concatenate(parts, axis=-1)[..., order], xp)
+
+
 def _add_summaries(problem: Problem, graph: Any) -> None:
     """The variables of `DIMS`, from the free ones."""
-    parts, order = [problem.fixed], np.arange(problem.size)
-    end = problem.size
-    for variable in variables_of(problem):
-        own, start, end = graph[variable.name], end, end + variable.at.size
-        ordered: Any = sort(own, axis=-1) if variable.is_sorted else own
-        parts.append(ordered.ravel())
-        order[variable.at.ravel()] = np.arange(start, end)
-    joined: Any = pt.concatenate(parts)
-    theta = problem.from_variables(joined[order], pt)
+    theta = theta_from(problem, graph, pt)
     rules = problem.against_first(problem.rules(theta))
     patterns, weights = problem.choices.patterns
     shares: Any = softmax(patterns @ rules[:, : patterns.shape[1]].T, axis=1)

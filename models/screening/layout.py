@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..centring import scaled_inverse
 from ..design import Design, Term
 from .attributes import Attribute, ramps
 from .contrasts import Contrasts
@@ -150,22 +151,15 @@ class Layout:
         rules = (values - self.units[0]) / self.units[1]
         return rules - self._to_zero(rules, xp)
 
-    def basis(self, attribute: Attribute, values: np.ndarray, user: np.ndarray) -> np.ndarray:
-        """The [..., value, coefficient] columns of a term, given [..., parameter] user's values."""
-        if attribute.term.kind != "spline":
-            return self.designs[attribute.stage + 1].basis(attribute.term, values)
-        return ramps(values, user[..., attribute.knots])
-
-    def effect(self, attribute: Attribute, values: np.ndarray, user: np.ndarray) -> np.ndarray:
-        """A term's [..., value] logits, relative to those at its reference value."""
-        basis = self.basis(attribute, np.append(values, attribute.reference), user)
-        curve = (basis @ user[..., attribute.slopes, None])[..., 0]
+    def effect(self, spline: Attribute, values: np.ndarray, user: np.ndarray) -> np.ndarray:
+        """A spline's [..., value] logits less that at its reference, from the user's parameters."""
+        basis = ramps(np.append(values, spline.reference), user[..., spline.knots])
+        curve = (basis @ user[..., spline.slopes, None])[..., 0]
         return curve[..., :-1] - curve[..., -1:]
 
     @cached_property
     def _unmixing(self) -> np.ndarray:
-        factor = self.units[1]  # Inverted per SD, so that units cost no precision.
-        return np.linalg.inv(self.mixing * factor / factor[:, None]) * factor[:, None] / factor
+        return scaled_inverse(self.mixing, 1 / self.units[1])
 
     @cached_property
     def _intercepts(self) -> np.ndarray:

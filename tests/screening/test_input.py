@@ -84,6 +84,9 @@ def test_sizes_past_a_limit_are_refused(table):
         mc.mle(Screening("browse ~ C(many)", classes=20), wide)
     with pytest.raises(InputError, match="the limit is"):
         mc.sample(Screening("browse ~ C(many)"), wide, draws=2_000_000)
+    for verb in (mc.sample, mc.sample_prior):
+        with pytest.raises(InputError, match="limit for a model with 400 parameters"):
+            verb(Screening("browse ~ C(many)"), wide, draws=200_000)
     with pytest.raises(InputError, match="limit is 50,000,000"):
         mc.simulate_site(rows=10**9)
 

@@ -72,6 +72,21 @@ def test_bounded_and_unusual_priors_are_honoured(prior, density):
     assert not fit.idata["sample_stats"]["diverging"].any()
 
 
+@pytest.mark.parametrize("names", ["abc", "cba"])
+def test_a_category_has_the_posterior_that_a_grid_gives_whichever_level_is_first(names):
+    passes, trials = np.array([0, 3, 5]), np.array([4, 8, 5])
+    # Independent effects of the levels, and a t prior on the mean logit.
+    logits = np.stack(np.meshgrid(*[np.linspace(-14, 14, 71)] * 3, indexing="ij"), axis=-1)
+    density = stats.t.logpdf(logits @ trials / trials.sum(), 7, 0, 3) - 3 * logits.var(axis=-1) / 9
+    weights = softmax(density + (passes * logits + trials * log_expit(-logits)).sum(axis=-1))
+    log = read({"id": range(3), "kind": list(names), "yes": passes, "n": trials}, trials="n")
+    draws = mc.sample(Screening("yes ~ kind"), log, **LONG).draws["coefficient"].squeeze()
+    for n, name in enumerate(names):
+        effect = 0 if name == "a" else draws.sel(term=f"yes.kind[{name}]")
+        logit = draws.sel(term="yes.intercept") + effect
+        assert_mean(logit.to_numpy(), (weights * logits[..., n]).sum())
+
+
 def test_nutpie_finds_the_same_posterior_in_the_pymc_model():
     model = Screening("yes ~ spline(w, knots=1)", chooser_intercepts=True)
     truth = {"yes.intercept": 1, "yes.w.slope1": 2, "yes.w.slope2": -1, "yes.w.knot1": 0.2}
