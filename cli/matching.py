@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..data.errors import InputError, listed
+from ..data.errors import InputError, check_choice, listed
 from . import options
 
 LONG, WIDE, REGISTER = (
@@ -47,6 +47,12 @@ def pairs(
         str | None, _column("Of one individual's pairs: keep, first.", REGISTER)
     ] = None,
     group: Annotated[str | None, _column("The column of known populations.", MODEL)] = None,
+    rule: Annotated[
+        str, _column("matching (the default), disassortative, directional or fixed_optimum.", MODEL)
+    ] = "matching",
+    chooser: Annotated[
+        str | None, _column("The sex that chooses, under the last two rules.", MODEL)
+    ] = None,
     pooling: Annotated[
         str, _column("Preference among groups: shared, partial, separate.", MODEL)
     ] = "shared",
@@ -72,21 +78,12 @@ def pairs(
 ) -> None:
     """Estimate mate preference from pairs or trials, and compare it with its rivals."""
     from ..data.matching import MatedPairs, MatingTrials
+    from ..diagnostics.analysis import analyze
     from ..inference.columns import check_kept
-    from ..inference.matching.hypotheses import random_mating
-    from ..inference.matching.rivals import usual_rivals
-    from ..inference.progress import progress_bar
-    from ..inference.settings import Run, Sampling
-    from ..inference.verbs import sample
-    from ..models.matching import Matching
     from .output import Output
 
     output = Output.checked([table, pairs], report, save, json, progress, keep)
-    model = Matching(delta=delta, pooling=pooling, classes=1 if classes is None else classes)
-    run = Run.of(seed, cores, progress)
-    settings: dict[str, Any] = {"draws": draws, "tune": tune, "chains": chains}
-    settings["target_accept"] = target_accept
-    Sampling(run.seed, **settings)  # Checked now, since the search for rivals comes first.
+    model = _model(rule, chooser, delta, pooling)
     given = {"trait": trait, "sex": sex, "pair": pair, "female_code": female_code}
     given |= {"female_trait": female_trait, "male_trait": male_trait, "one_sided": one_sided}
     given |= {
@@ -106,20 +103,33 @@ def pairs(
     else:
         data = _read(MatedPairs.from_long, [table], given, "A table with a row for each individual")
     check_kept(data, output.keep)
-    models = (
-        usual_rivals(model, data, run)
-        if rivals
-        else {"matching": model, "random": random_mating(model)}
+    results = analyze(
+        data,
+        model,
+        classes=classes,
+        rivals=rivals,
+        draws=draws,
+        tune=tune,
+        chains=chains,
+        target_accept=target_accept,
+        seed=seed,
+        cores=cores,
+        progress=progress,
     )
-    models = {name: rival for name, rival in models.items() if classes in (None, rival.classes)}
-    fits = {}
-    with progress_bar(f"Fitting {len(models)} models", len(models), progress) as advance:
-        for name, rival in models.items():
-            fits[name] = sample(
-                rival, data, **settings, seed=run.seed, cores=cores, progress=progress
-            )
-            advance()
-    output.write(fits, cores)
+    output.write(results, cores)
+
+
+def _model(rule: str, chooser: str | None, delta: float | None, pooling: str) -> Any:
+    from ..models.matching import Directional, FixedOptimum, Matching
+
+    one_sided = {"directional": Directional, "fixed_optimum": FixedOptimum}
+    check_choice("--rule", rule, ["matching", "disassortative", *one_sided])
+    if (delta if rule in one_sided else chooser) is not None:
+        flag = "--delta" if rule in one_sided else "--chooser"
+        raise InputError(f"--rule {rule} does not go with {flag}.")
+    if rule in one_sided:
+        return one_sided[rule](chooser or "female", pooling=pooling)
+    return Matching(delta=delta, disassortative=rule == "disassortative", pooling=pooling)
 
 
 def _read(reader: Any, tables: list[Path], given: dict[str, Any], subject: str) -> Any:

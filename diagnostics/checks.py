@@ -250,6 +250,8 @@ def _survey_checks(result: Any) -> list[Check]:
             name, value = f"differences by {column} (p)", surveyed.p_values[column]
         lost = [one for one, holds in zip(again, supported(again), strict=True) if not holds]
         remedy = Advice(f"To allow for {column}", refit.model, refit.reading)
+        # Advice on a second column would undo that on the first, which is the clearest.
+        is_open = not any(one.remedies for one in found)
         found.append(
             Check(
                 name,
@@ -257,7 +259,9 @@ def _survey_checks(result: Any) -> list[Check]:
                 False,
                 refit_in_words(refit),
                 undermines=tuple(Claims(one.kind, one.subject) for one in lost),
-                remedies=(remedy,) if refit.reading or refit.model is not None else (),
+                remedies=(remedy,)
+                if is_open and (refit.reading or refit.model is not None)
+                else (),
                 refit=refit,
             )
         )

@@ -107,7 +107,7 @@ def concluded(study: Study, facts: Facts) -> Conclusion:
         *(" ".join(one.details) for one in decision.claimed),
         _also_held(decision),
         " ".join(text for one in decision.absent[:MOST_NAMED] for text in one.limits),
-        *(one.meaning for one in remarks if one.refit is not None),
+        *_settled(remarks, decision),
         " ".join([*_evidence(facts, decision), *_standing(study, facts, decision)]),
         *facts.remarks,
         " ".join(_scope(facts, decision)),
@@ -183,7 +183,11 @@ def _headline(facts: Facts, decision: _Decision) -> str:
     if decision.better:
         return f"Do not rely on this model: {quoted([decision.better])} fits clearly better."
     if decision.claimed:
-        return sentence(asserted(decision.claimed))
+        clause = asserted(decision.claimed)
+        # Classes alone would leave the main question unanswered.
+        if {one.kind for one in decision.claimed} == {"classes"} and decision.absent:
+            clause += f", with {lacking(decision.absent)} within them" * (not decision.doubts)
+        return sentence(clause)
     refits = [(check, check.refit) for check in decision.doubts if check.refit is not None]
     if decision.held:
         for _, refit in refits:
@@ -196,6 +200,21 @@ def _headline(facts: Facts, decision: _Decision) -> str:
         return facts.description or "Nothing was put to the test."
     doubt = ", but a failed check puts that in doubt" * bool(decision.doubts)
     return f"These data show {lacking(decision.absent)}{doubt}."
+
+
+def _settled(remarks: list[Check], decision: _Decision) -> Iterator[str]:
+    """What the refits that undermine nothing show. Of the columns, the clearest will do."""
+    has_column = any(one.refit and not one.refit.left_out for one in decision.doubts)
+    for check in remarks:
+        if (refit := check.refit) is None:
+            continue
+        if not refit.left_out:
+            yield "" if has_column else check.meaning
+            has_column = True
+        elif refit.findings and not decision.is_withheld:
+            yield f"The answer is the same {condition(refit)}."
+        else:
+            yield check.meaning
 
 
 def _also_held(decision: _Decision) -> str:
@@ -215,12 +234,12 @@ def _evidence(facts: Facts, decision: _Decision) -> Iterator[str]:
     if not decision.claimed and not decision.held:
         shown = sorted(tested, key=lambda item: item[1])[:1]
     if shown:
-        count = sum(one.tries for one, _ in tested)
+        are_several = sum(one.tries for one, _ in tested) > 1
         parts = [
             p_in_words(p_value) + f" for {one.label or one.subject}" * (len(tested) > 1)
             for one, p_value in shown[:MOST_NAMED]
         ]
-        allowing = f", allowing for the {count} tests made" * (count > 1)
+        allowing = ", allowing for the other tests that were made" * are_several
         yield f"The test against chance gives {'; '.join(parts)}{allowing}."
 
 
@@ -244,7 +263,7 @@ def _standing(study: Study, facts: Facts, decision: _Decision) -> Iterator[str]:
 
 
 def _scope(facts: Facts, decision: _Decision) -> Iterator[str]:
-    if decision.claimed and facts.causes:
+    if facts.causes and any(one.kind != "classes" for one in decision.claimed):
         yield f"This is an association. It could also come from {either(facts.causes)}."
     if facts.untested:
         yield f"Not tested, and so not ruled out: {'; '.join(facts.untested)}."

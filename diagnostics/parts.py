@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..inference.findings import Finding
-from .checks import Checks
+from .checks import Check, Checks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,6 +63,7 @@ class Facts:
         set_aside: Rows of the comparison that do not count against the lead, each with a clause
             that says why.
         rejected: Models that were ruled out, though the comparison lacks them. None is advised.
+        checks: Further checks of the lead, which need its rivals.
     """
 
     lead: str
@@ -76,6 +77,7 @@ class Facts:
     ranked_as: str | None = None
     set_aside: Mapping[str, str] = field(default_factory=dict)
     rejected: tuple[Any, ...] = ()
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True)

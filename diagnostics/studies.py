@@ -110,7 +110,7 @@ def _with_open_advice(study: Study, facts: Facts, as_flags: bool) -> Study:
 
     def revised(name: str) -> Checks:
         items = []
-        for one in study.checks[name].items:
+        for one in (*study.checks[name].items, *(facts.checks if name == facts.lead else ())):
             remedies = list(filter(is_open, one.remedies))
             if as_flags:
                 remedies = [replace(x, flags=flags_of(x, study.results[name])) for x in remedies]

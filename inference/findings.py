@@ -39,7 +39,8 @@ class Finding:
         probability: In place of `p_value`, a calibrated probability that it is so.
         size: How large it is.
         direction: 1 or -1, so that a refit that reverses it is noticed; 0 if it has none.
-        tries: The number of tests of which `p_value` is the least.
+        tries: What `p_value` is multiplied by, if it is the least of several: their number, if
+            they count equally.
         label: The subject in a sentence, if not `subject` itself.
         clause: What is asserted, with {} for the labels, if not the usual words for its kind.
         details: Sentences that are shown only if it is claimed.
@@ -52,7 +53,7 @@ class Finding:
     probability: float | None = None
     size: Size | None = None
     direction: int = 0
-    tries: int = 1
+    tries: float = 1
     label: str = ""
     clause: str = ""
     details: tuple[str, ...] = ()

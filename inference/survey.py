@@ -4,6 +4,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from .families import optional_hook
 from .findings import Refit, Survey
@@ -12,6 +13,12 @@ from .findings import Refit, Survey
 COLUMN_LEVEL = 0.01
 # Each costs a refit, and real tables often hold one grouping under several names.
 MOST_COLUMNS_SETTLED = 3
+# The chance that any value of a normal column is called extreme.
+EXTREME_LEVEL = 0.005
+# More than this share is a second population, and not a few slips.
+MOST_EXTREME = 0.05
+# A normal distribution's SD over its median absolute deviation, and that estimate's efficiency.
+SD_PER_MAD, MAD_EFFICIENCY = 1.4826, 0.37
 
 _SURVEYS: WeakKeyDictionary[Any, Survey] = WeakKeyDictionary()
 
@@ -42,6 +49,17 @@ def between_groups(values: np.ndarray, codes: np.ndarray) -> float | None:
     explained, total = (sums**2 / sizes).sum(axis=1), (centred**2).sum(axis=0)
     ratio = explained / between / np.maximum((total - explained) / within, 1e-12 * total + 1e-300)
     return min(float(fdtrc(between, within, ratio.max())) * len(ratio), 1.0)
+
+
+def extreme_rows(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Which [row, column] values lie far from the median of their group."""
+    from scipy.special import stdtrit
+
+    gaps = np.abs(values - pd.DataFrame(values).groupby(codes).transform("median").to_numpy())
+    freedom = MAD_EFFICIENCY * (len(values) - len(np.unique(codes)))
+    reach = -stdtrit(max(freedom, 1), EXTREME_LEVEL / 2 / values.size)
+    far = gaps > reach * SD_PER_MAD * np.median(gaps, axis=0)
+    return far & (far.sum(axis=0) <= max(MOST_EXTREME * len(values), 1))
 
 
 def _survey(result: Any) -> Survey:

@@ -1,8 +1,25 @@
-"""Checks, figures and plain words for mate preference."""
+"""Checks, figures and facts for mate preference."""
 
+from .advice import admit, command_options, reread, with_logarithms
+from .analysis import analysis
 from .checks import checks
 from .plots import plots
+from .settling import allowing_for, column_tests, without_extremes
 from .tables import record, sections
-from .verdict import answer
+from .verdict import facts
 
-__all__ = ["answer", "checks", "plots", "record", "sections"]
+__all__ = [
+    "admit",
+    "allowing_for",
+    "analysis",
+    "checks",
+    "column_tests",
+    "command_options",
+    "facts",
+    "plots",
+    "record",
+    "reread",
+    "sections",
+    "with_logarithms",
+    "without_extremes",
+]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...data.matching.measured import SEXES
-from ...inference.matching.reported import BLIND, parameters_of
+from ...inference.matching.reported import parameters_of
 from ...inference.results import Estimate, Fit
 from ...models.matching import Matching
 from ...models.matching.layout import Layout
@@ -29,7 +29,8 @@ def mating_figure(result: Fit | Estimate) -> Figure:
     figure, axes = panels(len(shown))
     for index, (panel, (unit, trait)) in enumerate(zip(axes, shown, strict=True)):
         offset = layout.variables[layout.model.offset].scalars[unit * layout.traits + trait]
-        groups, is_blind = layout.groups_of(offset), result.unidentified.get(offset.label) == BLIND
+        groups = layout.groups_of(offset)
+        is_blind = layout.is_blind(offset) and offset.label in result.unidentified
         centres, reach = (
             layout.origin[groups, trait],
             3 * layout.variance[groups, trait].mean() ** 0.5,

@@ -12,6 +12,8 @@ from ...inference.profiles import z_score
 from ...inference.results import Estimate, Fit
 from ...inference.summaries import flatten
 from ...inference.verbs import sample_prior
+from ...models.matching.layout import Layout
+from ...models.matching.specs import is_fixed
 from ..figures import (
     BLUE,
     GREY,
@@ -22,8 +24,8 @@ from ..figures import (
 )
 from ..parts import Plot
 from .curves import mating_figure, pairs_figure
+from .evidence import is_random
 from .statistics import statistics
-from .verdict import is_random
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,16 +103,9 @@ def _prior(fit: Any) -> "Figure":
 
 
 def _profiled(estimate: Any) -> list[str]:
-    names = [
-        name
-        for name in estimate.profiled
-        if name.partition("[")[0] in ("alpha", estimate.model.offset, "gamma")
-    ]
-    return [
-        name
-        for name in names
-        if name not in estimate.unidentified and estimate.notes.get(name) != "fixed"
-    ][:6]
+    scalars = Layout(estimate.model, estimate.data).with_role("alpha", "offset", "gamma")
+    free = [scalar.label for scalar in scalars if not is_fixed(scalar.given)]
+    return [x for x in estimate.profiled if x in free and x not in estimate.unidentified][:6]
 
 
 def _profiles(estimate: Any) -> "Figure":

@@ -1,6 +1,7 @@
 """Features of the data, beside the same features of data simulated from a result."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,17 +13,19 @@ from ...inference.matching.reported import parameters_of
 from ...inference.results import Estimate, Fit
 from ...inference.settings import Run
 from ...simulators.matching import draw_pairs
-from ..checks import Statistic
-from .advice import ALIKE, HIDDEN, OFFSET, OPPOSITES, OUTLIER, RIVALS, SIZE, SKEW, VARYING, advise
+from ..checks import FALSE_ALARM_RATE, Claims, Statistic
+from .advice import Fault, remedies
 
 # Larger data are checked on a random part of about this many measurements.
 MOST_VALUES = 20_000
 # Data sets are simulated until they hold this many between them, within the limits below.
 VALUES_SIMULATED = 1_000_000
 FEWEST_REPLICATES, MOST_REPLICATES = 200, 1000
+# A milder skew leaves the test of a preference sound.
+GRAVE_SKEW = 1.0
 
-# A name, the [data set, trait] values, the advice, and the tail that counts.
-Feature = tuple[str, np.ndarray, str, str]
+# A name, the [data set, trait] values, what a miss means, and the tail that counts.
+Feature = tuple[str, np.ndarray, Fault, str]
 
 
 @lru_cache(maxsize=1)  # A report needs them for its checks and again for their figure.
@@ -32,13 +35,27 @@ def statistics(result: Fit | Estimate, seed: int) -> list[Statistic]:
     with np.errstate(all="ignore"):
         features = list(simulate(result, data, rng))
     found = []
-    for name, values, advice, tail in features:
-        for trait, column in zip(data.traits, values.T, strict=False):
-            text = advice
-            if advice == ALIKE and column[0] < np.median(column):
-                text = OPPOSITES if column[0] * data.sizes[0] ** 0.5 < -1.5 else RIVALS
-            label = f"{name}: {trait}" if values.shape[1] > 1 else name
-            found.append(Statistic(label, column[0], column[1:], advise(text, result), tail))
+    for name, values, fault, tail in features:
+        for at, (trait, column) in enumerate(zip(data.traits, values.T, strict=False)):
+            subject = trait if values.shape[1] > 1 else None
+            is_mild = fault is Fault.SKEW and abs(column[0]) < GRAVE_SKEW
+            # Groups that differ in preference still have one.
+            is_harmless = is_mild or fault is Fault.VARYING
+            one = Statistic(
+                f"{name}: {subject}" if subject else name,
+                column[0],
+                column[1:],
+                fault.value,
+                tail,
+                undermines=() if is_harmless else (Claims("preference", subject),),
+            )
+            if (
+                np.isfinite(column[0])
+                and np.isfinite(column[1:]).any()
+                and one.p_value < FALSE_ALARM_RATE
+            ):  # Some cost a search.
+                one = replace(one, remedies=remedies(fault, result, at))
+            found.append(one)
     return found
 
 
@@ -102,42 +119,45 @@ def _of_pairs(
     pairs, *others = (_Groups(part, data.n_groups) for part in codes)
     partners = both[..., :traits], both[..., traits:]
     gap = partners[0] - partners[1]
-    yield "mean difference within pairs", gap.mean(axis=1), OFFSET, "both"
+    yield "mean difference within pairs", gap.mean(axis=1), Fault.OFFSET, "both"
     yield (
         "spread of differences within pairs",
         _root_mean_square(pairs.centred(gap)),
-        OFFSET,
+        Fault.OFFSET,
         "both",
     )
-    scores, extremes, shifts = [], [], []
+    scores, shifts = [], []
     for sex, paired, single, alone in zip(SEXES, partners, singles, others, strict=True):
         paired, single = _standardised((pairs, alone), (paired, single))
         everyone = np.concatenate([paired, single], axis=1)
         scores.append(pairs.centred(paired))
-        extremes.append(np.abs(everyone).max(axis=1))
         shifts.append(pairs.mean(paired) * np.sqrt(pairs.size))
-        yield f"skew of {sex}s", (everyone * everyone * everyone).mean(axis=1), SKEW, "both"
+        yield f"skew of {sex}s", (everyone * everyone * everyone).mean(axis=1), Fault.SKEW, "both"
         if single.shape[1]:
             yield (
                 f"mean of paired less single {sex}s",
                 paired.mean(axis=1) - single.mean(axis=1),
-                RIVALS,
+                Fault.SINGLES,
                 "both",
             )
         if alone.size.max() > 2:
             ratio = _root_mean_square(scores[-1]) / _root_mean_square(alone.centred(single))
-            yield f"spread of paired against single {sex}s", np.log(ratio), RIVALS, "both"
+            yield f"spread of paired against single {sex}s", np.log(ratio), Fault.SINGLES, "both"
     x, y = (score / _root_mean_square(score)[:, None] for score in scores)
-    yield "correlation within pairs", (x * y).mean(axis=1), ALIKE, "both"
-    yield "a second mode", _one_mode(x + y), HIDDEN, "lower"
-    yield "most extreme measurement", np.maximum(*extremes), OUTLIER, "upper"
+    yield "correlation within pairs", (x * y).mean(axis=1), Fault.PARTNERS, "both"
+    yield "a second mode", _one_mode(x + y), Fault.HIDDEN, "lower"
     if result.model.pooling == "shared" and data.n_groups > 1:
-        yield "differences among groups in correlation", _unevenness(pairs, x * y), VARYING, "upper"
+        yield (
+            "differences among groups in correlation",
+            _unevenness(pairs, x * y),
+            Fault.VARYING,
+            "upper",
+        )
         if sum(data.sizes[1:]):
             yield (
                 "differences among groups in who pairs",
                 (shifts[0] - shifts[1]).var(axis=1),
-                VARYING,
+                Fault.VARYING,
                 "upper",
             )
 
@@ -162,23 +182,23 @@ def _of_trials(
     def among_mated(values: np.ndarray) -> np.ndarray:
         return mated @ values / mated.sum(axis=1, keepdims=True)
 
-    yield "share that mated", mated.mean(axis=1, keepdims=True), OFFSET, "both"
+    yield "share that mated", mated.mean(axis=1, keepdims=True), Fault.OFFSET, "both"
     for name, values in (
         ("female trait", female),
         ("male trait", male),
         ("difference", female - male),
     ):
         z = groups.centred(values[None])[0] / values.std(axis=0)
-        advice, mean = OFFSET if name == "difference" else SIZE, among_mated(z)
-        yield f"mean {name} in matings", mean, advice, "both"
-        yield f"spread of {name} in matings", np.sqrt(among_mated(z**2) - mean**2), advice, "both"
+        fault, mean = Fault.OFFSET if name == "difference" else Fault.SIZE, among_mated(z)
+        yield f"mean {name} in matings", mean, fault, "both"
+        yield f"spread of {name} in matings", np.sqrt(among_mated(z**2) - mean**2), fault, "both"
     if result.model.pooling == "shared" and data.n_groups > 1:
         z = groups.centred((female - male)[None])
         matings = groups.sum(mated[..., None])
         for name, values in (("best difference", z), ("strength", z**2)):
             means = groups.sum(mated[..., None] * values) / np.maximum(matings, 1)
             spread = (matings * (means - among_mated(values[0])[:, None]) ** 2).sum(axis=1)
-            yield f"differences among groups in {name}", spread, VARYING, "upper"
+            yield f"differences among groups in {name}", spread, Fault.VARYING, "upper"
 
 
 def _standardised(groups: tuple[_Groups, ...], parts: tuple[np.ndarray, ...]) -> list[np.ndarray]:

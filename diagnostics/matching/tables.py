@@ -13,7 +13,7 @@ from ...models.matching.defaults import IN_WORDS
 from ...models.matching.layout import Layout, Variable
 from ...models.matching.specs import is_fixed
 from ..parts import Section
-from .verdict import evidence, is_random
+from .evidence import evidence, is_random
 
 MEANINGS = {
     "alpha": "alpha is the strength of preference, per squared unit of the trait.",
@@ -48,12 +48,12 @@ def record(result: Fit | Estimate) -> dict[str, str]:
 
 def _sections(result: Fit | Estimate) -> Iterator[Section]:
     table, data = result.summary(), result.data
-    names = {str(label).partition("[")[0] for label in table.index}
+    names = Layout(result.model, data).shown
     text = [meaning for name, meaning in MEANINGS.items() if name in names]
     if isinstance(result, Fit) and "alpha" in names:
         text.append(
             "An interval for alpha never includes 0, so it is no evidence of preference: the "
-            "comparison with random mating is."
+            "test against random mating is."
         )
     yield Section("Parameters, with 95% intervals", " ".join(text), table)
     if getattr(result, "kind", "") != "prior" and not is_random(result):
@@ -63,9 +63,9 @@ def _sections(result: Fit | Estimate) -> Iterator[Section]:
                 "The interval is for its half-width."
             )
             yield Section("Tolerance", text, tolerance(result).rename_axis("for"))
-        if len(data.traits) > 1:
+        if len(data.traits) > 1 and not getattr(result, "is_changed", False):
             tests = pd.DataFrame(
-                {"p": [evidence(result, trait) for trait in data.traits]},
+                {"p": [evidence(result.model, data, result.seed, trait) for trait in data.traits]},
                 pd.Index(data.traits, name="trait"),
                 dtype=float,
             )

@@ -1,185 +1,202 @@
-"""What a study of pairs or trials found, in plain words."""
+"""The facts of a study of pairs or trials."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from itertools import takewhile
 from typing import Any
 
-import numpy as np
+from scipy.special import expit
 
 from ...data.errors import InputError, listed
 from ...data.matching import MatedPairs
-from ...inference.likelihood_ratio import likelihood_ratio
+from ...inference.findings import LEVEL, Finding, supported
 from ...inference.matching.hypotheses import random_mating
-from ...inference.matching.maximum import maximize
-from ...inference.matching.rivals import one_sided_rivals
-from ...inference.results import Estimate
-from ...inference.settings import Run
-from ...models.matching import Directional, Matching, Preference
-from ...models.matching.prepare import is_negative
-from ..compare import CLEAR_BIC, compare
-from ..parts import Answer, Study
-from .checks import OVERLAP
-from .words import description, finding
+from ...inference.matching.rivals import applies, maximum, name_of, other_rules, shared
+from ...models.matching import Matching
+from ..checks import Check
+from ..compare import LEAST_GAP
+from ..parts import Facts, Study
+from ..standing import clearly_beats, unbeaten
+from ..wording import quoted
+from .checks import OF_PREFERENCE
+from .evidence import evidence, is_random, preferences
+from .words import amount, description, strongest_allowed
 
-LEVEL = 0.05
-# A gap in elpd counts if it passes both this and twice its standard error.
-LEAST_GAP = 2.0
-
-
-def answer(study: Study) -> Answer:
-    results = study.results
-    ranked, close = _contest(study)
-    if getattr(results[close[0]], "kind", "") == "prior":
-        return Answer(
-            "This is the prior: the model has not yet learned from the data.", (), close[0]
-        )
-    rules = [name for name in close if not is_random(results[name])]
-    randoms = [name for name in close if name not in rules]
-    is_beaten = not randoms and any(is_random(results[name]) for name in ranked)
-    p_value = evidence(results[rules[0]]) if rules else None
-    tried = {_kind(results[name].model) for name in ranked if not is_random(results[name])}
-    p_value = p_value and min(p_value * len(tried), 1)  # The best of several rules has had luck.
-    is_found = bool(rules) and (is_beaten or (p_value is not None and p_value < LEVEL))
-    if is_found:
-        # Of rules that tie, the user's first is described. One that trails random mating is out.
-        rules = list(takewhile(rules.__contains__, close)) or rules[:1]
-        lead = next(name for name in results if name in rules)
-    else:
-        lead = (randoms or rules)[0]
-    result, traits = results[lead], listed(results[lead].data.traits, most=3)
-    failed, paragraphs = study.checks[lead].failed, []
-    if is_found:
-        alike = [name for name in rules if _kind(results[name].model) != _kind(result.model)]
-        alike += _untried_rivals(study, result)
-        chosen = chosen_traits(result)
-        traits = listed(chosen, most=3) or traits
-        headline = finding(result, traits, bool(alike), bool(randoms))
-        if any(check.name.startswith("a second mode") for check in failed):
-            headline = f"Mating is not random by {traits}, but hidden subpopulations may be why."
-        elif not alike and any(check.name.startswith("test of fit") for check in failed):
-            headline = f"Mating is not random by {traits}, but no rule tried describes it well."
-        paragraphs.append(" ".join(description(result, chosen)))
-        if alike:
-            paragraphs.append(
-                f"These other rules do about as well, or better: {listed(map(repr, alike))}."
-            )
-    elif p_value is not None or any(
-        not is_random(results[name]) for name in ranked if name not in close
-    ):
-        within = ", once hidden subpopulations are allowed for" * (result.model.classes > 1)
-        headline = f"These data show no clear preference by {traits}{within}."
-        paragraphs.append(
-            "That does not prove random mating: a weak preference takes a large sample to find."
-        )
-    else:
-        headline = f"{result.model!r} was fitted, and no preference was put to the test."
-    tests = " ".join(_tests(p_value, len(tried), is_beaten, is_found and bool(randoms)))
-    do_overlap = any(check.advice == OVERLAP for check in failed)
-    caveats = " ".join(_caveats(study, lead, is_found, do_overlap))
-    return Answer(headline, tuple(filter(None, [*paragraphs, tests, caveats])), lead)
+# The first rule's part of the tests' level. The others, which were not asked for, share the rest.
+FIRST_SHARE = 0.7
+CAUSES = {
+    True: ("populations that differ by place, year or observer", "partners who grow alike"),
+    False: ("individuals who were tried several times", "a trait that goes along with this one"),
+}
+UNSOUND = "classes that overlap or are tiny fail their own check, and may be no more than skew"
+UNNEEDED = "further classes are not clearly needed"
+REJECTED = "the test, which is more sensitive, rejects random mating"
+UNCONFIRMED = "the test does not confirm it"
 
 
-def is_random(result: Any) -> bool:
-    """Whether a result's model holds every preference at 0."""
-    name = "slope" if isinstance(result.model, Directional) else "alpha"
-    return all(result.model.given(name, trait) == 0 for trait in result.data.traits)
-
-
-@lru_cache(maxsize=32)
-def evidence(result: Any, trait: str | None = None) -> float | None:
-    """The p-value of random mating, or of indifference to one trait. None if there is no test."""
-    model, data, run = _unpooled(result.model), result.data, Run(result.seed)
-    null, name = random_mating(model), "slope" if isinstance(model, Directional) else "alpha"
-    if trait is not None:
-        given = {other: model.given(name, other) for other in data.traits} | {trait: 0}
-        null = replace(model, **{name: given})
-    with suppress(InputError):
-        full = result if isinstance(result, Estimate) else maximize(model, data, run)
-        return likelihood_ratio(maximize(null, data, run), full).p_value
-    return None
-
-
-def chosen_traits(result: Any) -> list[str]:
-    """Of several traits, those that matter when the rest are allowed for."""
-    traits = result.data.traits
-    tests = {trait: evidence(result, trait) for trait in traits if len(traits) > 1}
-    return [trait for trait, p in tests.items() if p is not None and p * len(traits) < LEVEL]
-
-
-def _contest(study: Study) -> tuple[list[str], list[str]]:
-    """The results with just as many classes as the data need, best first; and the unbeaten."""
+def facts(study: Study) -> Facts:
     results, table = study.results, study.comparison
-    if table is None:
-        first = [min(results, key=lambda name: getattr(results[name], "kind", "") == "prior")]
-        return first, first
-    leaders = list(takewhile(_unbeaten(table).__contains__, table.index))
-    classes = min(results[name].model.classes for name in leaders)
-    ranked = [name for name in table.index if results[name].model.classes == classes]
-    if ranked[0] != leaders[0]:  # The gaps and their errors must be from the best of these.
-        table = compare({name: results[name] for name in ranked}, progress=False)
-    return ranked, [name for name in _unbeaten(table) if name in ranked]
+    lone = min(results, key=lambda name: getattr(results[name], "kind", "") == "prior")
+    ranked = [lone] if table is None else list(table.index)
+    plain = [name for name in ranked if not getattr(results[name], "is_changed", False)]
+    if getattr(results[ranked[0]], "kind", "") == "prior":
+        text = "This is the prior: the model has not yet learned from the data."
+        return _about(study, Facts(lone, description=text))
+    if not plain or clearly_beats(study, ranked[0], plain[0]):
+        text = "A model that was changed in PyMC cannot be refitted, so it makes no claim."
+        untested = "whether mating departs from random", "what extreme values or unused columns do"
+        return _about(study, Facts(ranked[0], description=text, untested=untested))
+    peers, set_aside = _peers(study, plain)
+    rules = [name for name in results if name in peers and not is_random(results[name])]
+    randoms = [name for name in peers if name not in rules]
+    if not rules:
+        text = f"{results[peers[0]].model!r} was fitted, and no preference was put to the test."
+        return _about(study, Facts(peers[0], description=text, set_aside=set_aside))
+    weights = _weights(study, rules)
+    passing = [name for name in rules if _p_value(results[name]) * weights[name] < LEVEL]
+    tested = _best_rule(study, passing) if passing else rules[0]
+    lead = tested if passing or not randoms else randoms[0]
+    for name in peers:
+        if name != lead and name not in passing and clearly_beats(study, name, lead):
+            set_aside[name] = REJECTED if name in randoms else UNCONFIRMED
+    findings = _findings(results[tested], weights[tested], bool(passing))
+    findings += _classes(results[lead], results[tested])
+    known = Facts(
+        lead,
+        tuple(findings),
+        untested=tuple(_untested(study, results[lead])),
+        causes=CAUSES[isinstance(results[lead].data, MatedPairs)],
+        remarks=tuple(_remarks(study, lead, passing, findings)),
+        set_aside=set_aside,
+        checks=tuple(_overlapping(study, lead, set_aside)) if passing else (),
+    )
+    return _about(study, known)
 
 
-def _unbeaten(table: Any) -> list[str]:
-    if "elpd" in table:
-        return list(table.index[-table.elpd_diff <= np.maximum(2 * table.diff_se, LEAST_GAP)])
-    return list(table.index[table.bic - table.bic.min() <= CLEAR_BIC])
+def _about(study: Study, known: Facts) -> Facts:
+    """The facts, with the amount of data and the main figure."""
+    result = study.results[known.lead]
+    figure = "checks" if is_random(result) else "mating"
+    if isinstance(result.data, MatedPairs) and isinstance(result.model, Matching):
+        figure = "pairs"
+    return replace(known, amount=amount(result.data), figure=figure)
 
 
-def _untried_rivals(study: Study, result: Any) -> list[str]:
-    """The rules that the user left out, and whose maximum likelihood is about as high or higher."""
-    run, model, found = Run(result.seed), _unpooled(result.model), []
-    tried = {_kind(other.model) for other in study.results.values()}
-    for name, rival in one_sided_rivals(model).items():
-        with suppress(InputError):  # Where the data do not allow it.
-            if _kind(rival) not in tried:
-                theirs, ours = (
-                    maximize(m, result.data, run).log_likelihood for m in (rival, model)
-                )
-                found += [name] * (theirs > ours - LEAST_GAP)
+def _peers(study: Study, ranked: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The rows with just as many classes as the data need, and why the others do not count."""
+    if study.comparison is None:
+        return ranked, {}
+    classes = {name: study.results[name].model.classes for name in ranked}
+    unsound = [
+        name
+        for name in ranked
+        if classes[name] > min(classes.values())
+        and any(one.bears_on(Finding("classes", "")) for one in _own_failures(study, name))
+    ]
+    skipped = [name for name in study.comparison.index if name not in ranked or name in unsound]
+    needed = min(classes[name] for name in unbeaten(study, skipped))
+    set_aside = {name: UNNEEDED for name in ranked if classes[name] > needed}
+    peers = [name for name in ranked if classes[name] == needed and name not in unsound]
+    return peers, set_aside | dict.fromkeys(unsound, UNSOUND)
+
+
+def _own_failures(study: Study, name: str) -> list[Check]:
+    """The failed checks that are of the classes themselves, and not of all that is claimed."""
+    return [one for one in study.checks[name].failed if any(x.kind for x in one.undermines)]
+
+
+def _weights(study: Study, rules: list[str]) -> dict[str, float]:
+    """What each rule's p-value is multiplied by, since the best of several has had luck."""
+    first = study.results[rules[0]]
+    if len(rules) == 1:
+        return {rules[0]: 1.0}
+    # Rules that their maximum ruled out were tried too.
+    others = len(other_rules(first.model, first.data)) + bool(first.data.groups)
+    rest = max(others, len(rules) - 1) / (1 - FIRST_SHARE)
+    return dict.fromkeys(rules, rest) | {rules[0]: 1 / FIRST_SHARE}
+
+
+def _p_value(result: Any) -> float:
+    p_value = evidence(result.model, result.data, result.seed)
+    return 1.0 if p_value is None else p_value
+
+
+def _best_rule(study: Study, rules: list[str]) -> str:
+    """Of the rules that no other clearly beats, the first that passes its checks."""
+    close = [name for name in rules if not any(clearly_beats(study, x, name) for x in rules)]
+    probes = [Finding("preference", trait) for trait in study.results[rules[0]].data.traits]
+
+    def is_doubted(name: str) -> bool:
+        own = [check for check in study.checks[name].failed if check.refit is None]
+        return any(check.bears_on(probe) for check in own for probe in probes)
+
+    return min(close, key=is_doubted)
+
+
+def _findings(result: Any, weight: float, is_found: bool) -> list[Finding]:
+    found = []
+    for one in preferences(result):
+        at, p_value = result.data.traits.index(one.subject), one.p_value or 0.0
+        if not is_found:  # No one trait is claimed unless random mating is rejected.
+            p_value = max(p_value, _p_value(result))
+        details, limits = tuple(description(result, at)), tuple(strongest_allowed(result, at))
+        found.append(replace(one, p_value=p_value, tries=weight, details=details, limits=limits))
     return found
 
 
-def _unpooled(model: Any) -> Any:
-    """A model that has a maximum: one preference for all groups, in place of partial pooling."""
-    if model.pooling != "partial":
-        return model
-    return replace(model, pooling="shared", alpha_spread=None, delta_spread=None)
+def _classes(lead: Any, tested: Any) -> list[Finding]:
+    """The finding of the lead's classes, with BIC's probability against one class fewer."""
+    if (count := lead.model.classes) == 1:
+        return []
+    models = shared(tested.model), random_mating(tested.model)
+    fewer, own = (
+        min(maximum(replace(model, classes=k), lead.data, lead.seed).bic for model in models)
+        for k in (count - 1, count)
+    )
+    clause = "the sample behaves as {} subpopulations that mate among themselves"
+    return [Finding("classes", str(count), None, float(expit((fewer - own) / 2)), clause=clause)]
 
 
-def _kind(model: Preference) -> tuple[Any, ...]:
-    return type(model), model.weights, is_negative(model)
+def _overlapping(study: Study, lead: str, set_aside: dict[str, str]) -> Iterator[Check]:
+    """Classes too unclear to be claimed still cast doubt, if they explain a preference away."""
+    own = study.results[lead]
+    for name in set_aside:
+        classes = study.results[name].model.classes
+        if classes > own.model.classes and clearly_beats(study, name, lead):
+            p_value = evidence(replace(own.model, classes=classes), own.data, own.seed)
+            if p_value is not None:
+                meaning = "Hidden subpopulations, though none is distinct, could explain it away."
+                name = "preference within classes (p)"
+                yield Check(name, p_value, p_value < LEVEL, meaning, undermines=OF_PREFERENCE)
+            return
 
 
-def _tests(p_value: float | None, tried: int, is_beaten: bool, is_weak: bool) -> Iterator[str]:
-    if is_beaten:
-        yield "Random mating predicts the data clearly worse."
-    elif p_value is not None:
-        size = f"p = {p_value:.2g}" if p_value >= 1e-4 else "p < 0.0001"
-        yet = ", yet it does not predict the data clearly worse" if is_weak else ""
-        allowing = f", allowing for the {tried} rules tried" * (tried > 1)
-        yield f"A test of random mating gives {size}{allowing}{yet}."
+def _remarks(study: Study, lead: str, passing: list[str], findings: list[Finding]) -> Iterator[str]:
+    result = study.results[lead]
+    model, data = shared(result.model), result.data
+    if passing:
+        close = []
+        with suppress(InputError):
+            own = maximum(model, data, result.seed).log_likelihood
+            for rule in other_rules(model, data) if model == result.model else []:
+                if maximum(rule, data, result.seed).log_likelihood > own - LEAST_GAP:
+                    close.append(name_of(rule, model))
+        if close:
+            yield f"The data cannot settle the rule: {quoted(close)} would do about as well."
+        marked = zip(findings, supported(findings), strict=True)
+        if not any(holds for one, holds in marked if one.kind == "preference"):
+            yield f"Mating is not random by {listed(data.traits)} together, but no one stands out."
+    elif model.classes > 1:
+        p_value = evidence(Matching(), data, result.seed)
+        if p_value is not None and p_value < LEVEL:
+            yield "Taken as one population, the sample would seem to show matching."
 
 
-def _caveats(study: Study, lead: str, is_found: bool, do_overlap: bool) -> Iterator[str]:
-    results, model = study.results, study.results[lead].model
-    best = lead if study.comparison is None else str(study.comparison.index[0])
-    if model.classes > 1:
-        doubt = ", though these may be no more than skew or outliers" * do_overlap
-        yield (
-            f"The sample behaves as {model.classes} subpopulations that mate among "
-            f"themselves{doubt}."
-        )
-        for name, result in results.items():
-            p_value = evidence(result) if result.model == Matching() and not is_found else None
-            if p_value is not None and p_value < LEVEL:
-                yield f"Taken as one population ({name!r}), it would seem to show matching."
-                break
-    elif is_found and results[best].model.classes > 1:
-        yield f"Hidden subpopulations ({best!r}) predict as well, and may be part of the cause."
-    data = results[lead].data
-    if is_found and isinstance(data, MatedPairs) and not all(data.sizes):
-        yield "Rules in which everyone wants the same partner need singles of the chosen sex."
+def _untested(study: Study, result: Any) -> Iterator[str]:
+    data = result.data
+    if not isinstance(data, MatedPairs):
+        return
+    if not all(data.sizes):
+        yield "rules in which everyone wants the same partner, which need singles of the chosen sex"
+    if result.model.pooling == "partial" and not applies(shared(result.model, "separate"), data):
+        yield "a preference in only some groups, since some are too small to test"

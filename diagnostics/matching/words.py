@@ -1,71 +1,86 @@
 """A fitted rule, in plain words."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...data.errors import listed
-from ...inference.matching import tolerance
+from ...data.matching import MatedPairs
 from ...inference.matching.derived import scalar_draws
-from ...inference.matching.reported import BLIND
-from ...models.matching import Directional, FixedOptimum, Matching, Preference
+from ...models.matching import Directional, Matching, Preference
+from ...models.matching.layout import Layout
 from ...models.matching.prepare import is_negative
-
-MOST_DESCRIBED = 3
+from ..wording import figure
+from .evidence import correlation, parameter_size
 
 
 def chosen_sex(model: Preference) -> str:
     return "male" if getattr(model, "chooser", "") == "female" else "female"
 
 
-def finding(result: Any, traits: str, has_rivals: bool, is_weak: bool) -> str:
-    model, opening = result.model, "The data suggest" if is_weak else "The data show"
-    if isinstance(model, Matching):
-        claim = f"mates {'avoid their like' if is_negative(model) else 'are matched'} by {traits}"
+def amount(data: Any) -> str:
+    """Such as "80 pairs and 90 singles in 3 groups"."""
+    if isinstance(data, MatedPairs):
+        counts = {"pair": data.sizes[0], "single": sum(data.sizes[1:])}
     else:
-        aim = "one best value" if isinstance(model, FixedOptimum) else "one end of the range"
-        claim = f"{chosen_sex(model)}s are chosen by {traits}, with {aim} preferred"
-    if has_rivals:
-        return f"{opening} a preference by {traits}, but cannot settle its rule."
-    return f"{opening} that {claim}."
+        counts = {"trial": len(data.mated), "mating": int(data.mated.sum())}
+    text = listed(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)
+    return text + f" in {len(data.groups):,} groups" * (len(data.groups) > 1)
 
 
-def description(result: Any, chosen: list[str]) -> Iterator[str]:
-    model, data = result.model, result.data
-    draws = scalar_draws(result)
-    if len(data.traits) > 1:
-        others = [trait for trait in data.traits if trait not in chosen]
-        if others:
-            yield f"With the rest allowed for, there is no clear preference by {listed(others)}."
+def description(result: Any, at: int) -> Iterator[str]:
+    """What the rule says of one trait, if the preference is real."""
+    model, layout, trait = result.model, Layout(result.model, result.data), result.data.traits[at]
     if model.pooling != "shared":
         yield "Each group has its own preference: see the estimates below."
         return
-    for trait in (chosen if len(data.traits) > 1 else data.traits)[:MOST_DESCRIBED]:
-        end = f"[{trait}]" if len(data.traits) > 1 else ""
-        offset, sex = float(np.median(draws[model.offset + end])), chosen_sex(model)
-        if isinstance(model, Directional):
+    scalar, sex = layout.variables[model.offset].scalars[at], chosen_sex(model)
+    offset = float(np.median(scalar_draws(result)[scalar.label]))
+    if isinstance(model, Directional):
+        if offset and math.isfinite(offset):
             yield (
                 f"Under the best rule, {sex}s with {'more' if offset > 0 else 'less'} {trait} mate "
                 f"more often: the rate doubles with every {np.log(2) / abs(offset):.3g} units."
             )
-            continue
-        rule = "matching" if isinstance(model, Matching) else "a fixed optimum"
-        best = "least" if is_negative(model) else "most"
-        if np.isfinite(offset) and "prior" not in result.notes.get(model.offset + end, ""):
-            side = "above" if offset > 0 else "below"
-            where = (
-                f"the female's {trait} is {abs(offset):.3g} {side} the male's"
-                if rule == "matching"
-                else f"the {sex}'s {trait} is {offset:.4g}"
-            )
-            yield f"Under {rule}, mating is {best} likely when {where}."
-        if not is_negative(model) and np.median(draws["alpha" + end]) > 0:
-            half = tolerance(result, within=0.5).loc[trait]
-            upper = f"{half['upper']:.3g}" if np.isfinite(half["upper"]) else "no limit"
-            yield (
-                f"The chance of mating halves when {trait} is {half['half_width']:.3g} away from "
-                f"the best (95% interval {half['lower']:.3g} to {upper})."
-            )
-    if BLIND in result.unidentified.values():
+        return
+    if layout.is_blind(scalar):
         yield "Without singles, the best difference between partners cannot be found."
+    elif math.isfinite(offset):
+        side = "above" if offset > 0 else "below"
+        rule, where = "a fixed optimum", f"the {sex}'s {trait} is {offset:.4g}"
+        if isinstance(model, Matching):
+            rule, where = "matching", f"the female's {trait} is {abs(offset):.3g} {side} the male's"
+        best = "least" if is_negative(model) else "most"
+        yield f"Under {rule}, mating is {best} likely when {where}."
+    alpha = parameter_size(result, at)
+    if alpha is not None and alpha.estimate > 0:
+        interval = ""
+        if not math.isnan(alpha.upper):
+            interval = f" (95% interval {_halving(alpha.upper)} to {_halving(alpha.lower)})"
+        yield (
+            f"If this is preference, the chance of mating halves when {trait} is "
+            f"{_halving(alpha.estimate)} away from the best{interval}."
+        )
+
+
+def strongest_allowed(result: Any, at: int) -> Iterator[str]:
+    """How strong a preference for one trait could be, though none was found."""
+    trait, size = result.data.traits[at], parameter_size(result, at)
+    opening = f"That does not prove indifference to {trait}: the data still allow"
+    if size is not None and math.isfinite(size.upper):
+        if isinstance(result.model, Directional) or size.upper <= 0:
+            yield f"{opening} a strength from {figure(size.lower)} to {figure(size.upper)}."
+        else:
+            yield (
+                f"{opening} a preference as strong as alpha = {figure(size.upper)}, at which the "
+                f"chance of mating halves {_halving(size.upper)} away from the best {trait}."
+            )
+    elif isinstance(result.data, MatedPairs):
+        yield f"{opening} a correlation as high as {figure(correlation(result, at).upper)}."
+
+
+def _halving(alpha: float) -> str:
+    """The distance from the best at which the chance of mating is halved."""
+    return f"{math.sqrt(math.log(2) / alpha):.3g}" if alpha > 0 else "no limit"

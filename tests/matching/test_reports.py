@@ -58,10 +58,10 @@ def test_the_mating_function_peaks_at_delta():
         (
             simulate(alpha=0.3, delta=-2, pairs=300),
             "matching",
-            "matched by trait.*is 2.* below the male's",
+            "resemble each other in trait.*is 2.* below the male's",
         ),
-        (simulate(alpha=0), "random", "no clear preference"),
-        (simulate(alpha=-0.1, delta=1, pairs=300), "disassortative", "avoid their like"),
+        (simulate(alpha=0), "random", "no clear departure.*still allow a preference as strong"),
+        (simulate(alpha=-0.1, delta=1, pairs=300), "disassortative", "less alike in trait"),
         (
             simulate(mc.Directional(slope=0.6), pairs=400, singles=400),
             "directional, females choose",
@@ -70,14 +70,14 @@ def test_the_mating_function_peaks_at_delta():
         (
             simulate(mc.FixedOptimum("male", 1, 10), pairs=400, singles=400),
             "fixed optimum, males choose",
-            "females are chosen",
+            "most likely when the female's trait is",
         ),
         (
             simulate(alpha=0, shifts=[0, 5], hidden=True),
             "random, 2 classes",
-            "hidden subpopulations.*seem to show matching",
+            "2 subpopulations.*no clear departure.*seem to show matching",
         ),
-        (TRIALS, "matching", "matched by trait"),
+        (TRIALS, "matching", "associated with trait"),
     ],
 )
 def test_the_usual_rivals_lead_to_the_true_rule(data, lead, words):
@@ -90,25 +90,26 @@ def test_the_usual_rivals_lead_to_the_true_rule(data, lead, words):
 
 
 def test_the_answer_names_only_the_chosen_trait():
-    """The other is named in 2.5% of studies, so in three or more of ten one time in 600."""
+    """The other is named in 5% of studies, so in three or more of ten one time in 90."""
     named = 0
     for seed in range(10):
         data = mc.simulate_pairs(alpha=[0.5, 0], correlation=0.7, pairs=200, seed=seed)
         answer = assess(mc.mle(mc.Matching(), data), False)[0][1]
-        assert "by trait 1" in answer.headline
-        named += "no clear preference by trait 2" not in answer.paragraphs[0]
+        assert "trait 1" in set(answer.claims["subject"])
+        named += "trait 2" in set(answer.claims["subject"])
     assert named < 3
 
 
 def test_a_lone_fit_does_not_claim_what_it_cannot_show():
-    def headline(model, data):
-        return assess(sample(model, data), False)[0][1].headline
+    def answer(model, data):
+        return mc.conclude(sample(model, data), progress=False)
 
-    assert "no clear preference" in headline(mc.Matching(), simulate(alpha=0))
-    assert "hidden subpopulations may be why" in headline(mc.Matching(), HIDDEN)
+    assert answer(mc.Matching(), simulate(alpha=0)).claims.empty
+    hidden = answer(mc.Matching(), HIDDEN)
+    assert hidden.withheld and hidden.claims.empty and hidden.advice[0].model.classes == 2
     narrowed = simulate(mc.FixedOptimum(alpha=1, optimum=9), pairs=300, singles=300)
-    assert "cannot settle its rule" in headline(mc.Matching(), narrowed)
-    assert "no preference was put to the test" in headline(mc.Matching(alpha=0), PLAIN)
+    assert "cannot settle the rule" in repr(answer(mc.Matching(), narrowed))
+    assert "no preference was put to the test" in answer(mc.Matching(alpha=0), PLAIN).headline
 
 
 def run(capsys, *arguments):
@@ -140,9 +141,11 @@ def test_the_command_fits_the_rivals_and_reports_no_id(tables, capsys):
     code, out, errors = run(capsys, "long.csv", *options.split(), "--json", "--save", "fits")
     [study] = json.loads(out)["studies"]
     assert (code, errors, study["lead"], study["ok"]) == (0, "", "matching", True)
-    assert {"random", "disassortative", "directional, males choose", "matching, 2 classes"} <= set(
-        study["results"]
-    )
+    assert {"random"} <= set(study["results"]) and "disassortative" not in study["results"]
+    assert [(claim["kind"], claim["subject"]) for claim in study["claims"]] == [
+        ("preference", "bill")
+    ]
+    assert (study["headline"], study["withheld"], study["advice"]) == (study["answer"], False, [])
     assert mc.load("fits/matching.nc").data.sizes == PLAIN.sizes
     assert "ring0" not in (tables / "long-report.html").read_text(encoding="utf-8")
 
@@ -151,8 +154,12 @@ def test_the_command_fits_the_rivals_and_reports_no_id(tables, capsys):
     ("line", "found"),
     [
         ("long.csv --trait bill --sex sex --pair nest --delta 1.5", "Matching(delta=1.5)"),
-        ("wide.csv --female-trait x --male-trait y", "no clear preference by x / y"),
+        (
+            "wide.csv --female-trait x --male-trait y",
+            "no clear departure from random mating by x / y",
+        ),
         ("wide.csv --female-trait x --male-trait y --mated ok", "gamma"),
+        ("long.csv --trait bill --sex sex --pair nest --rule directional", "--rule matching"),
     ],
 )
 def test_the_command_reads_each_layout(tables, capsys, line, found):
@@ -167,6 +174,7 @@ def test_the_command_reads_each_layout(tables, capsys, line, found):
         ("long.csv --sex sex --pair nest", "with --trait,"),
         ("wide.csv --female-trait x --male-trait y --repeats keep", "does not go with --repeats"),
         ("long.csv --trait bill --sex sex --pair nest --pooling partial", "with --group"),
+        ("long.csv --trait bill --sex sex --pair nest --chooser male", "not go with --chooser"),
     ],
 )
 def test_the_command_refuses_bad_options(tables, capsys, line, message):
