@@ -17,16 +17,11 @@ birds = birds[birds.groupby("nest")["nest"].transform("size") == 2]
 penguins = mc.MatedPairs.from_long(birds, trait="bill length (mm)", sex="Sex", pair="nest")
 print(penguins)
 
-models = {
-    "matching": mc.Matching(),
-    "random": mc.Matching(alpha=0),
-    "matching, 2 classes": mc.Matching(classes=2),
-    "random, 2 classes": mc.Matching(alpha=0, classes=2),
-}
-fits = {name: mc.sample(model, penguins, seed=1) for name, model in models.items()}
+fits = mc.analyze(penguins, seed=1)
 
 print("\nAs one population, the penguins seem to match closely, but the checks object.\n")
-print(fits["matching"], mc.check(fits["matching"]), sep="\n\n")
+print(mc.conclude(fits["matching"]))
 print("\nHidden subpopulations predict far better, and leave little for preference to explain.\n")
-print(mc.compare(fits)[["elpd", "elpd_diff", "diff_se"]].round(1))
+print(mc.compare(fits)[["elpd", "elpd_diff", "diff_se"]].round(1), end="\n\n")
+print(mc.conclude(fits))
 print(f"\nReport: {mc.report(fits, 'penguins.html').resolve()}")

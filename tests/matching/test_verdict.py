@@ -124,7 +124,7 @@ def test_claims_keep_their_level_and_their_power_among_the_usual_rivals():
 def test_a_given_number_of_classes_is_not_searched():
     assert list(mc.analyze(HIDDEN, classes=1, draws=50, **QUIET))[:2] == ["matching", "random"]
     assert all(fit.model.classes == 1 for fit in mc.analyze(HIDDEN, classes=1, **QUIET).values())
-    with pytest.raises(mc.InputError, match="no option 'clases'.*classes"):
+    with pytest.raises(mc.InputError, match=r"no option 'clases'.*classes"):
         mc.analyze(HIDDEN, clases=1)
 
 
