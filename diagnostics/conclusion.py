@@ -64,10 +64,6 @@ class Conclusion:
     figure: str | None = None
 
     @property
-    def if_failed(self) -> str:
-        return self.trust_text
-
-    @property
     def lines(self) -> list[str]:
         """All its words, in the order of reading."""
         basis = [*self.sizes, *([f"from {self.amount}"] if self.amount else [])]
