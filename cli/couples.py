@@ -67,27 +67,11 @@ def couples(
 ) -> None:
     """Find which pairing rule restores real couples, and whether restored couples are happier."""
     from ..data.couples import Couples
-    from ..inference.checkpoints import make_folder
+    from ..diagnostics.analysis import analyze
     from ..inference.columns import check_kept
-    from ..inference.couples import compare_rules, restore_couples
-    from ..inference.couples.restoration import check_runs
-    from ..inference.couples.study.comparison import checked_comparison
-    from ..inference.couples.study.draws import uncertain_rules
-    from ..inference.couples.study.options import FEWEST_COUPLES
-    from ..inference.quality import compare_quality
-    from ..inference.quality.columns import CONTROLS
-    from ..inference.settings import Run
-    from ..models.couples import named_rules
     from .output import Output
 
     output = Output.checked([table], report, save, json, progress, keep)
-    run: dict[str, Any] = {"seed": Run.of(seed, cores).seed, "cores": cores, "progress": progress}
-    chosen = named_rules(list(dict.fromkeys(rules))) if rules else None
-    check_runs(runs)
-    if controls and not outcomes:
-        raise InputError("--control needs an --outcome.")
-    if not probabilities and (simulations is not None or checkpoint is not None):
-        raise InputError("--simulations and --checkpoint do not go with --no-probabilities.")
     reading: dict[str, Any] = {"scale": scale, "ideals": ideals, "traits": traits}
     reading |= {"partner_ratings": partner_ratings, "person": person}
     reading |= {"encoding": encoding, "decimal": decimal}
@@ -106,24 +90,17 @@ def couples(
             "--sex, --female-code or --same-sex."
         )
     check_kept(data, output.keep)
-    usual = uncertain_rules()
-    rivals = {name: usual.get(name, name) for name in chosen or usual}
-    # One rule, or too few couples to simulate from, still gets its accuracy.
-    can_compare = len(rivals) > 1 and data.n_couples >= FEWEST_COUPLES
-    compares = probabilities and (can_compare or simulations is not None or checkpoint is not None)
-    if compares:
-        checked_comparison(data, rivals, None, simulations)
-        if checkpoint is not None:
-            make_folder(checkpoint)
-    results: dict[str, Any] = {}
-    if outcomes:  # First, because it checks the outcomes and the controls.
-        every = [*CONTROLS, *(controls or [])]
-        results["quality"] = compare_quality(
-            data, outcomes, chosen, controls=every, runs=runs, **run
-        )
-    results = {"accuracy": restore_couples(data, chosen, runs, **run)} | results
-    if compares:
-        results["probabilities"] = compare_rules(
-            data, rivals, simulations=simulations, checkpoint=checkpoint, **run
-        )
+    results = analyze(
+        data,
+        rules=list(dict.fromkeys(rules)) if rules else None,
+        runs=runs,
+        outcomes=outcomes or (),
+        controls=controls or (),
+        probabilities=probabilities,
+        simulations=simulations,
+        checkpoint=checkpoint,
+        seed=seed,
+        cores=cores,
+        progress=progress,
+    )
     output.write(results, cores)

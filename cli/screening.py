@@ -76,20 +76,14 @@ def screening(
     Rival models are ranked by BIC, and the posterior of the best is drawn.
     """
     from ..data.screening import ChoiceLog
+    from ..diagnostics.analysis import analyze
     from ..inference.columns import check_kept
-    from ..inference.screening import sample
-    from ..inference.screening.rivals import fit_rival, name_of, usual_rivals
-    from ..inference.settings import Run, Sampling
     from ..models.screening import Screening
-    from ..models.screening.choices import prepare
     from .output import Output
 
     output = Output.checked([table], report, save, json, progress, keep)
-    run = Run.of(seed, cores, progress)
-    sampling = Sampling(run.seed, run.cores, progress, draws, tune, chains, target_accept)
-    model = Screening(
-        *stage, classes=2 if classes is None else classes, class_predictors=class_predictors
-    )
+    fewest = 2 if class_predictors else 1
+    model = Screening(*stage, classes=classes or fewest, class_predictors=class_predictors)
     log = ChoiceLog.from_table(
         table,
         chooser=None if chooser.casefold() == "none" else chooser,
@@ -99,17 +93,17 @@ def screening(
         decimal=decimal,
     )
     check_kept(log, output.keep)
-    best = model.changed(classes=classes or 1, chooser_intercepts=bool(chooser_intercepts))
-    if chooser_intercepts:
-        prepare(best, log)  # The log may not allow them, which should show before the search.
-    rivals = usual_rivals(model, log, run, classes)
-    rivals = {name: one for name, one in rivals.items() if classes in (None, one.model.classes)}
-    allowed = [
-        estimate
-        for estimate in rivals.values()
-        if estimate.model.stages == model.stages
-        and chooser_intercepts in (None, estimate.model.chooser_intercepts)
-    ]
-    best = min(allowed, key=lambda estimate: estimate.bic).model if allowed else best
-    posterior = fit_rival(sample, best, model, log, sampling)
-    output.write({f"posterior of {name_of(best)}": posterior} | rivals, cores)
+    results = analyze(
+        log,
+        model,
+        classes=classes,
+        chooser_intercepts=chooser_intercepts,
+        draws=draws,
+        tune=tune,
+        chains=chains,
+        target_accept=target_accept,
+        seed=seed,
+        cores=cores,
+        progress=progress,
+    )
+    output.write(results, cores)

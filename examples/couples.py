@@ -23,5 +23,6 @@ quality = mc.compare_quality(couples, "satisfaction", rules, controls="fulfilmen
 
 print(accuracy, quality, "With the partner's fit to the ideal held constant:", sep="\n\n")
 print(quality.controlled.round(2))
+print(f"\n{mc.conclude(quality)}")
 report = mc.report({"accuracy": accuracy, "quality": quality}, "couples.html")
 print(f"\nReport: {report.resolve()}")

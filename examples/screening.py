@@ -22,4 +22,6 @@ fit = mc.sample(models["two rules"], log, seed=1)
 rules = mc.deal_breakers(fit)
 print("\nEach class screens on age, at opposite ends.\n")
 print(rules[rules["probability"] > 0.5].round(2).to_string(index=False))
-print(f"\nReport: {mc.report({'posterior': fit} | estimates, 'site.html').resolve()}")
+results = {"posterior": fit} | estimates
+print(f"\n{mc.conclude(results)}")
+print(f"\nReport: {mc.report(results, 'site.html').resolve()}")

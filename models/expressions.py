@@ -6,12 +6,16 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from keyword import iskeyword
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.errors import InputError, suggest
 from ..data.table import Table
+
+if TYPE_CHECKING:
+    from .design import Design
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "I": np.positive,
@@ -102,6 +106,23 @@ def columns_of(node: ast.expr) -> list[str]:
                 "numbers, arithmetic, comparisons and the documented functions."
             )
     return [name for part in parts for name in columns_of(part)]
+
+
+def check_labels(design: "Design", frame: pd.DataFrame, rows: np.ndarray) -> None:
+    """Refuse a comparison with a label that no fitted row holds, which would be false in silence.
+
+    Only a new fit is checked: new rows may lack a label, and a saved result must still open.
+    """
+    arguments = [coding.factor.argument for term in design.terms for coding in term.codings]
+    for node in (node for argument in arguments for node in ast.walk(argument)):
+        match node:
+            case ast.Compare(ast.Name(name), _, [ast.Constant(value=str() as label)]):
+                table = Table(Table(frame).only([name]).iloc[rows])
+                if not table.holds(name, label).any():
+                    raise InputError(
+                        f"{quoted(node)}: no fitted row has {label!r} in {name}. "
+                        f"{suggest(label, table.levels(name)[1])}"
+                    )
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
-"""Checks, plots and reports for pairing rules, whether scored by accuracy or by simulation."""
+"""Checks, plots and facts of pairing rules, whether scored by accuracy or by simulation."""
 
 from types import ModuleType
 from typing import Any
 
 from ..checks import Check
-from ..parts import Answer, Plot, Section, Study
+from ..parts import Facts, Plot, Section, Study
 from . import restoration, study
+from .analysis import analysis
+from .groups import column_tests
+
+__all__ = ["analysis", "checks", "column_tests", "facts", "plots", "record", "sections"]
 
 
 def checks(result: Any, seed: int) -> list[Check]:
@@ -24,11 +28,11 @@ def record(result: Any) -> dict[str, str]:
     return _owner(result).record(result)
 
 
-def answer(found: Study) -> Answer:
+def facts(found: Study) -> Facts:
     """Probabilities, where there are any, outrank accuracies."""
     if any(map(study.owns, found.results.values())):
-        return study.answer(found)
-    return restoration.answer(*max(found.results.items(), key=_best_accuracy))
+        return study.facts(found)
+    return restoration.facts(*max(found.results.items(), key=_best_accuracy))
 
 
 def _owner(result: Any) -> ModuleType:

@@ -8,11 +8,12 @@ import numpy as np
 from ...data.errors import listed
 from ...inference.couples.restoration import LEAST_ACCURACY, Restoration
 from ...inference.couples.subsamples import LARGEST_DEFAULT, can_rerun, default_sizes
+from ...inference.findings import LEVEL
 from ...models.couples import ResourceAllocation
 from ..checks import Check
-from ..parts import Answer, Plot, Section
+from ..parts import Facts, Plot, Section
 from . import figures
-from .words import sample_record, spoken
+from .words import amount_of, sample_record, spoken
 
 MOST_SPARSE = 0.05
 LEAST_SCALE_USED = 0.65
@@ -58,25 +59,23 @@ def checks(result: Restoration, seed: int) -> list[Check]:
     ]
 
 
-def answer(name: str, result: Restoration) -> Answer:
+def facts(name: str, result: Restoration) -> Facts:
+    """Accuracy describes the couples. It claims no rule, since the wrong one can score best."""
     best, table = result.best, result.accuracies
     accuracy, lower, upper = table.loc[best, ["accuracy", "lower", "upper"]]
     share = f"{accuracy:.0%} of {result.data.n_couples:,} couples"
     gaps: Any = result.differences
-    unclear = gaps.index[(gaps["p_value"] >= 0.05) | (gaps["lower"] <= 0)]
+    unclear = gaps.index[(gaps["p_value"] >= LEVEL) | (gaps["lower"] <= 0)]
     close = [spoken(rival) for rule, rival in unclear.to_list() if rule == best]
+    description = f"{spoken(best, opens=True)} restores {share}"
     if not result.informative:
-        headline = (
-            f"No rule restores many couples (at best, {share}), so their ranking means little."
+        description = (
+            f"No rule restores many couples (at best, {share}), so their ranking means little"
         )
     elif close:
-        headline = (
-            f"{spoken(best, opens=True)} restores {share}, but is not clearly better than "
-            f"{listed(close)}."
-        )
-    else:
-        rest = ", more than any other rule" if len(table) > 1 else ""
-        headline = f"{spoken(best, opens=True)} restores {share}{rest}."
+        description += f", but is not clearly better than {listed(close)}"
+    elif len(table) > 1:
+        description += ", more than any other rule"
     paragraphs = [
         "The couples were broken up, and each rule paired everyone anew from their ideals and "
         f"traits. {spoken(best, opens=True)} put {accuracy:.1%} back together (95% interval "
@@ -98,7 +97,13 @@ def answer(name: str, result: Restoration) -> Answer:
         "Accuracy ranks the rules that were tried. It does not show that the best one is how "
         "people choose: ideals that shift toward a partner after pairing raise it too."
     )
-    return Answer(headline, tuple(paragraphs), name)
+    return Facts(
+        name,
+        amount=amount_of(result.data),
+        figure="accuracy",
+        remarks=tuple(paragraphs),
+        description=f"{description}.",
+    )
 
 
 def sections(result: Restoration) -> list[Section]:
@@ -106,10 +111,10 @@ def sections(result: Restoration) -> list[Section]:
         Section(
             "Couples restored",
             "Accuracy is the share of real couples that a rule restored, on average over its "
-            "runs; lower and upper are its 95% interval. For a stochastic rule, "
-            "best_likely is the highest accuracy that its runs leave plausible. Someone who was "
+            "runs, with its 95% interval. For a stochastic rule, the "
+            "best-likely accuracy is the highest that its runs leave plausible. Someone who was "
             "left unpaired counts as wrong.",
-            result.summary().round(4),
+            result.summary().round(4).rename(index=spoken),
         )
     ]
     if len(result.differences):
@@ -119,7 +124,7 @@ def sections(result: Restoration) -> list[Section]:
             "corrected for their number."
         )
         table = result.differences.assign(p_value=lambda rows: rows["p_value"].clip(lower=1e-4))
-        parts.append(Section("Rule against rule", text, table.round(4)))
+        parts.append(Section("Rule against rule", text, table.round(4).rename(index=spoken)))
     return parts
 
 

@@ -20,6 +20,12 @@ def spoken(rule: str, opens: bool = False) -> str:
     return words[0].upper() + words[1:] if opens and rule in NAMES else words
 
 
+def amount_of(couples: Couples) -> str:
+    """The size of a sample, in a few words."""
+    singles = f" and {couples.n_singles:,} singles" if couples.n_singles else ""
+    return f"{couples.n_couples:,} couples{singles}"
+
+
 def sample_record(couples: Couples) -> dict[str, str]:
     """The counts that every report on a sample gives."""
     low, high = couples.questionnaire.scale

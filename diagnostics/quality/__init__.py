@@ -1,9 +1,22 @@
-"""Checks, plots and reports for relationship quality."""
+"""The analysis, checks, facts, plots and tables of relationship quality."""
 
 from ...inference.quality.marginal import effects
-from .answers import answer
 from .checking import checks
+from .facts import facts
 from .figures import plots
+from .refits import admit, allowing_for, analysis, column_tests, without_extremes
 from .tables import record, sections
 
-__all__ = ["answer", "checks", "effects", "plots", "record", "sections"]
+__all__ = [
+    "admit",
+    "allowing_for",
+    "analysis",
+    "checks",
+    "column_tests",
+    "effects",
+    "facts",
+    "plots",
+    "record",
+    "sections",
+    "without_extremes",
+]

@@ -6,48 +6,58 @@ import numpy as np
 
 from ...inference.quality import QualityComparison, quantities
 from ...inference.quality.columns import prepared_of
+from ...inference.quality.marginal import variables_of
 from ...inference.quality.prediction import parameters, replicate
 from ...inference.results import Fit
 from ...inference.settings import Run
+from ...models.expressions import source
 from ...models.quality import Rows
-from ..checks import Check, Statistic, convergence_checks, predictive_checks
+from ...models.variables import Variable
+from ..advice import Advice
+from ..checks import Check, Claims, Statistic, convergence_checks, predictive_checks
+from ..regressions import with_curve
+from .findings import fits_of, residuals
+from .refits import extremes
 
 REPLICATES = 500
 VALUES_PER_BLOCK = 1_000_000
 
-ADVICE = {
+CURVATURE = "curvature in the predictions"
+MEANINGS = {
     "skewness of residuals": (
         "The outcome is more lopsided than a normal model allows, as when many answers are at "
         "the top of the scale. Differences in means hold up in a sample of a hundred couples or "
-        "more, but predictions for individuals do not. Try a transformed outcome, such as ranks."
+        "more, but predictions for individuals do not."
     ),
     "largest residual": (
-        "Someone lies far from everyone else, and may sway the estimates. Look for a typing slip "
-        "or a code for a missing answer, such as 99."
+        "Someone lies far from everyone else. Look for a typing slip or a code for a missing "
+        "answer, such as 99."
     ),
     "correlation of partners' residuals": (
         "Partners differ more than strangers would, which an intercept shared by the couple "
-        "cannot describe. Add sex to the formula, or whatever else sets partners apart."
+        "cannot describe. The formula may lack something that sets them apart, such as sex."
     ),
-    "curvature in the predictions": (
-        "The outcome does not follow the predictors in a straight line. Use poly(x, 2) for one."
-    ),
+    CURVATURE: "The outcome does not follow the predictors in a straight line.",
     "change in spread with the predictions": (
-        "The outcome varies more in some groups than in others, so intervals are too wide or "
-        "too narrow where groups differ in size. Try a transformed outcome, such as ranks."
+        "The outcome varies more in some groups than in others. The answer's tests allow for that, "
+        "but the intervals in the tables may be too wide or too narrow."
     ),
 }
+# Below this many couples, a lopsided outcome upsets tests of means.
+FEWEST_IF_SKEWED = 100
 
 
 def checks(result: Fit | QualityComparison, seed: int) -> list[Check]:
-    if isinstance(result, Fit):
-        converged = convergence_checks(result, quantities(result))
-        return converged + predictive_checks(statistics(result, seed))
     found, every = [], []
-    for outcome, fit in result.fits.items():
-        converged = convergence_checks(fit, quantities(fit))
-        found += [replace(check, name=f"{outcome}: {check.name}") for check in converged]
-        every += [replace(item, name=f"{outcome}: {item.name}") for item in statistics(fit, seed)]
+    for fit in fits_of(result):
+        own = convergence_checks(fit, quantities(fit)), statistics(fit, seed)
+        if isinstance(result, QualityComparison):  # It has no model or options to change.
+            own = (
+                [replace(x, name=f"{fit.model.outcome}: {x.name}", remedies=()) for x in part]
+                for part in own
+            )
+        converged, features = own
+        found, every = found + converged, every + features
     return found + predictive_checks(every)
 
 
@@ -61,19 +71,59 @@ def statistics(fit: Fit, seed: int) -> list[Statistic]:
         outcomes = (stored.reshape(len(draws), -1)[block].T for block in blocks)
     else:
         outcomes = (replicate(rows, draws[block], rng) for block in blocks)
-    features, advice = _Residuals(rows), ADVICE
+    features, meanings = _Residuals(rows), MEANINGS
     if fit.kind == "prior":
         features = _level_and_spread
-        advice = dict.fromkeys(
+        meanings = dict.fromkeys(
             ["mean outcome", "SD of the outcome"],
             "The priors make data like yours very unlikely. Check their units, or widen them.",
         )
     observed = features(rows.outcome[:, None])[:, 0]
     replicated = np.hstack(list(map(features, outcomes)))
-    return [
+    found = [
         Statistic(name, seen, values, why, "upper" if name == "largest residual" else "both")
-        for (name, why), seen, values in zip(advice.items(), observed, replicated, strict=True)
+        for (name, why), seen, values in zip(meanings.items(), observed, replicated, strict=True)
     ]
+    return found if fit.kind == "prior" else [_with_stakes(one, fit) for one in found]
+
+
+def _with_stakes(statistic: Statistic, fit: Fit) -> Statistic:
+    """A feature, with the claims that a miss undermines and its remedies."""
+    is_small = prepared_of(fit).rows.couples.max() + 1 < FEWEST_IF_SKEWED
+    if statistic.name == CURVATURE and (bent := _most_bent(fit)) is not None:
+        # Whatever goes with a column can stand in for its missing bend.
+        others = [one.name for one in variables_of(fit) if one.name != bent.name]
+        curve = f"poly({source(bent.node)}, 2)"
+        formula = with_curve(fit.model.outcome, bent.design.terms, bent, curve)
+        priors = {name: prior for name, prior in fit.model.priors.items() if name != bent.name}
+        remedy = Advice(
+            f"To let {bent.name} bend", replace(fit.model, formula=formula, priors=priors)
+        )
+        undermines = tuple(Claims("effect", name) for name in others)
+        return replace(statistic, undermines=undermines, remedies=(remedy,))
+    if statistic.name == "skewness of residuals" and is_small and not extremes(fit):
+        return statistic
+    # The tests allow for the spread and for partners, and a refit settles extreme values.
+    return statistic if fit.is_changed else replace(statistic, undermines=())
+
+
+def _most_bent(fit: Fit) -> Variable | None:
+    """The straight column whose square explains most, unless extreme values may be the cause."""
+    rows, errors = prepared_of(fit).rows, residuals(fit)
+    basis = np.linalg.qr(rows.matrix)[0]
+
+    def bend(variable: Variable) -> float:
+        square = (variable.values - variable.values.mean()) ** 2
+        return abs(_standard(square - basis @ (basis.T @ square)) @ errors)
+
+    straight = [
+        one
+        for one in variables_of(fit)
+        if not one.levels
+        and len(np.unique(one.values)) > 2
+        and all(term.kind != "polynomial" for term in one.terms)
+    ]
+    return None if extremes(fit) else max(straight, key=bend, default=None)
 
 
 def _level_and_spread(outcomes: np.ndarray) -> np.ndarray:
@@ -81,7 +131,7 @@ def _level_and_spread(outcomes: np.ndarray) -> np.ndarray:
 
 
 class _Residuals:
-    """The features in `ADVICE` of each [person, data set] column's own least-squares residuals."""
+    """The features in `MEANINGS` of each [person, data set] column's least-squares residuals."""
 
     def __init__(self, rows: Rows) -> None:
         self.pairs, self.basis = rows.pairs, np.linalg.qr(rows.matrix)[0]
@@ -92,7 +142,7 @@ class _Residuals:
         fitted = self._fitted(outcomes)
         errors = _standard(outcomes - fitted)
         squares = errors * errors
-        features = np.full((len(ADVICE), outcomes.shape[1]), np.nan)
+        features = np.full((len(MEANINGS), outcomes.shape[1]), np.nan)
         features[0], features[1] = (squares * errors).mean(axis=0), np.abs(errors).max(axis=0)
         if len(self.pairs):
             features[2] = (errors[self.pairs] * errors[self.pairs + 1]).mean(axis=0)

@@ -28,6 +28,7 @@ from ..figures import (
 )
 from ..parts import Plot
 from .checking import statistics
+from .findings import fits_of
 
 MOST_TERMS = 30
 # A box of fewer people would show individuals' answers.
@@ -35,7 +36,7 @@ LEAST_IN_BOX = 10
 
 
 def plots(result: Fit | QualityComparison) -> dict[str, Plot]:
-    fits = [result] if isinstance(result, Fit) else list(result.fits.values())
+    fits = fits_of(result)
     found = {}
     if fits[0].kind == "posterior" and "restored" in fits[0].details["derived"]:
         rule = result.model.rule.name if isinstance(result, Fit) else result.rule

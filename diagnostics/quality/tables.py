@@ -15,8 +15,8 @@ def sections(result: Fit | QualityComparison) -> list[Section]:
         outcome = result.model.outcome
         text = (
             f"Each coefficient is the change in {outcome}, in "
-            f"{'SDs' if result.model.standardize else 'its own units'}, for one unit of the term; "
-            "lower and upper are its 95% interval. couple_sd is the spread between couples, and "
+            f"{'SDs' if result.model.standardize else 'its own units'}, for one unit of the term, "
+            "with its 95% interval. couple_sd is the spread between couples, and "
             "residual_sd that between partners."
         )
         if any(term.is_interaction for term in prepared_of(result).design.terms):
@@ -37,10 +37,12 @@ def sections(result: Fit | QualityComparison) -> list[Section]:
         Section(
             "Restored couples against the rest",
             "The number of couples that each rule restored, and their difference from the rest "
-            "in SDs of the outcome, with its 95% interval. elpd_diff is how much worse than the "
-            "best a rule predicts couples left out of the fit; a gap of less than twice diff_se "
-            f"does not separate two rules.{aside if len(unfitted) else ''}",
-            table.dropna(subset="elpd_diff").astype({"restored": "Int64"}),
+            "in SDs of the outcome, with its 95% interval. The gap from the best is how much worse "
+            "a rule predicts couples left out of the fit. A gap of less than twice its error does "
+            f"not separate two rules.{aside if len(unfitted) else ''}",
+            table.dropna(subset="elpd_diff")
+            .astype({"restored": "Int64"})
+            .rename(index=spoken, level="rule"),
         )
     ]
     if len(result.controlled):

@@ -1,8 +1,25 @@
-"""Checks, plots and the report of a screening model."""
+"""The analysis, checks, facts, plots and tables of a screening model."""
 
+from ...inference.screening.admission import admit
 from ...inference.screening.marginal import effects
+from .analysis import analysis, command_options
 from .checks import checks
+from .facts import facts
 from .plots import plots
-from .report import answer, record, sections
+from .refits import allowing_for, column_tests, without_extremes
+from .tables import record, sections
 
-__all__ = ["answer", "checks", "effects", "plots", "record", "sections"]
+__all__ = [
+    "admit",
+    "allowing_for",
+    "analysis",
+    "checks",
+    "column_tests",
+    "command_options",
+    "effects",
+    "facts",
+    "plots",
+    "record",
+    "sections",
+    "without_extremes",
+]

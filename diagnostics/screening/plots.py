@@ -7,25 +7,28 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import log_expit
 
+from ...inference.findings import supported
 from ...inference.results import Estimate
 from ...inference.screening.attributes import Curve, curves_of
-from ...inference.screening.predictions import membership
+from ...inference.screening.predictions import has_members, membership
 from ...inference.screening.shapes import SCREEN, curve_values, effect_bands, pooled_draws
 from ...inference.screening.values import Result, problem_of
 from ..parts import Plot
+from .findings import findings, subject_of
 from .predictive import replication
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CURVES, MOST_LEVELS = 24, 40
+IN_A_ROW = 3
 MARKERS = "os^Dv<>PX*"
 NO_BAND = " A curve with a knot that is not located has no band: sample gives one."
 
 
 def plots(result: Result) -> dict[str, Plot]:
     """The figures of a result, by kind."""
-    problem, found = problem_of(result), {}
+    found = {}
     curves = curves_of(result)
     numeric = [curve for curve in curves if not curve.attribute.is_category][:MOST_CURVES]
     if numeric:
@@ -44,6 +47,15 @@ def plots(result: Result) -> dict[str, Plot]:
             f"A drop of {SCREEN:g} makes the odds of passing 20 times smaller.",
             partial(_curves, result, numeric, False),
         )
+    if len(numeric) > IN_A_ROW and getattr(result, "kind", None) != "prior":
+        found["clearest"] = Plot(
+            "The attributes with the clearest effects",
+            "The chance of passing, as a multiple of that at the dotted value, with 95% intervals. "
+            "A cliff beside a plateau is a deal breaker.",
+            lambda: _curves(
+                result, [c for c in _by_clarity(result) if c in numeric][:IN_A_ROW], True
+            ),
+        )
     if any(curve.attribute.is_category for curve in curves):
         found["categories"] = Plot(
             "The effect of each category",
@@ -52,7 +64,7 @@ def plots(result: Result) -> dict[str, Plot]:
             partial(_categories, result),
         )
     if getattr(result, "kind", None) != "prior":
-        if problem.classes > 1:
+        if has_members(result):
             found["classes"] = Plot(
                 "How surely choosers can be placed in a class",
                 "Each chooser is counted in their likeliest class, at its probability. Classes are "
@@ -73,6 +85,22 @@ def plots(result: Result) -> dict[str, Plot]:
     return found
 
 
+def main_plot(result: Result) -> str | None:
+    """The kind of figure that shows the clearest finding, in one row of panels."""
+    curves = _by_clarity(result)
+    if not curves or curves[0].attribute.is_category:
+        return "categories" if curves else None
+    return "clearest" if "clearest" in plots(result) else "curves"
+
+
+def _by_clarity(result: Result) -> list[Curve]:
+    """The curves with screens, and then the rest in order of their evidence."""
+    curves, tested = {subject_of(curve): curve for curve in curves_of(result)}, findings(result)
+    marked = zip(tested, supported(tested), strict=True)
+    subjects = [one.subject for one, holds in marked if holds or one.kind == "effect"]
+    return [curves[subject] for subject in dict.fromkeys(subjects) if subject in curves]
+
+
 def _curves(result: Result, curves: list[Curve], as_ratio: bool) -> "Figure":
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -80,7 +108,8 @@ def _curves(result: Result, curves: list[Curve], as_ratio: bool) -> "Figure":
 
     problem, user = problem_of(result), pooled_draws(result, 1000)
     columns = max(Counter(curve.stage for curve in curves).values())
-    figure, axes = panels(len(curves), columns=max(2, min(columns, 3)))
+    columns = len(curves) if len(curves) <= IN_A_ROW else min(columns, IN_A_ROW)
+    figure, axes = panels(len(curves), columns=max(2, columns))
     for panel, curve in zip(axes, curves, strict=True):
         attribute = curve.attribute
         values = curve_values(attribute)
@@ -179,4 +208,4 @@ def _calibration(result: Result) -> "Figure":
 def _predictive(result: Result) -> "Figure":
     from ..figures import predictive_figure
 
-    return predictive_figure(replication(result, result.seed).statistics)
+    return predictive_figure(list(replication(result, result.seed).statistics.values()))

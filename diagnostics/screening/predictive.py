@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,10 +15,12 @@ from ...inference.results import Fit
 from ...inference.screening.attributes import FittedStage, stages_of
 from ...inference.screening.values import Result, draws_of, problem_of, some_choosers, thetas
 from ...inference.settings import Run
-from ...models.expressions import Evaluator, source
+from ...models.expressions import Evaluator
 from ...models.screening.likelihood import Likelihood, Problem
 from ...models.screening.replicates import replicate
 from ..checks import Statistic
+from .evidence import stored_chances, stored_draws
+from .misfits import Feature
 
 REPLICATES = 200
 # A larger log is checked on random choosers with this many rows between them.
@@ -29,6 +32,8 @@ EDGES = 1 / (1 + np.exp(-np.linspace(-5, 5, 21)))
 # Each stage's passes by new choosers; and, but for a prior, each real chooser's class with each
 # stage's chances and passes given that.
 Replicate = tuple[list[np.ndarray], tuple[Any, list[np.ndarray], list[np.ndarray]] | None]
+# A feature, the tail in which a miss counts, and its real and simulated values.
+Measure = tuple[Feature, str, float, float]
 
 _last: WeakKeyDictionary[Any, tuple[int, "Replication"]] = WeakKeyDictionary()
 
@@ -37,7 +42,7 @@ _last: WeakKeyDictionary[Any, tuple[int, "Replication"]] = WeakKeyDictionary()
 class Replication:
     """The statistics, and each stage's trials, expected and real passes by predicted chance."""
 
-    statistics: list[Statistic]
+    statistics: dict[Feature, Statistic]
     calibration: np.ndarray
 
 
@@ -46,7 +51,7 @@ class Stage:
 
     def __init__(self, problem: Problem, log: ChoiceLog, stage: FittedStage) -> None:
         s = stage.position
-        self.model, self.name = problem.model, problem.model.outcomes[s]
+        self.model, self.stage = problem.model, stage
         self.rows = rows = problem.choices.stages[s]
         self.starts = np.flatnonzero(np.diff(rows.chooser, prepend=-1))
         self.sizes = self._by_chooser(rows.trials)
@@ -60,31 +65,25 @@ class Stage:
                 continue
             x = evaluator.numbers(curve.variable.node)
             edges = attribute.quantile(np.array([0.02, *np.arange(1, BINS) / BINS, 0.98]))
-            self.bins[curve.variable] = np.searchsorted(edges, x)
+            self.bins[curve] = np.searchsorted(edges, x)
             x = np.clip(x, *attribute.span) / np.ptp(attribute.span) * 4
             centred.append(x - np.repeat(self._by_chooser(x * rows.trials) / self.sizes, counts))
         self.centred = np.reshape(centred, (len(centred), len(rows.rows)))
 
-    def rates(self, passes: np.ndarray) -> Iterator[tuple[str, str, str, float, float]]:
-        """The name, advice, tail, real and simulated value of features that need no chances."""
-        both, prior = np.array([self.rows.passes, passes]), "Check the model's priors="
-        advice = f"The model does not reproduce how often options pass {self.name}. {prior}."
-        yield f"{self.name}: pass rate", advice, "both", *(both.sum(axis=1) / self.sizes.sum())
+    def rates(self, passes: np.ndarray) -> Iterator[Measure]:
+        """The features that need no chances."""
+        both = np.array([self.rows.passes, passes])
+        yield Feature(self.stage, "pass rate"), "both", *(both.sum(axis=1) / self.sizes.sum())
         if self.is_repeated:
-            spread = np.arcsin(np.sqrt((self._by_chooser(both) / self.sizes).clip(0, 1))).std(
-                axis=1
-            )
-            advice = f"Pass rates at {self.name} vary between choosers unlike the model's. Try "
-            advice += (
-                "more classes." if self.model.chooser_intercepts else "chooser_intercepts=True."
-            )
-            yield f"{self.name}: spread of pass rates", advice, "both", *spread
+            rates = (self._by_chooser(both) / self.sizes).clip(0, 1)
+            spread = np.arcsin(np.sqrt(rates)).std(axis=1)
+            yield Feature(self.stage, "spread of pass rates"), "both", *spread
 
     def misfits(
         self, own: np.ndarray | None, chance: np.ndarray, passes: np.ndarray
-    ) -> Iterator[tuple[str, str, str, float, float]]:
-        """As `rates`, for χ² distances from the chances given each chooser's class, if known."""
-        rows, name = self.rows, self.name
+    ) -> Iterator[Measure]:
+        """χ² distances from the chances given each chooser's class, if that is known."""
+        rows, feature = self.rows, partial(Feature, self.stage)
         classes = np.zeros(len(passes), dtype=int) if own is None else own[rows.chooser]
         expected = rows.trials * chance
         parts = np.array([rows.passes - expected, passes - expected, expected * (1 - chance)])
@@ -93,30 +92,16 @@ class Stage:
             return _distances(np.array([np.bincount(cells, part) for part in parts]))
 
         if own is not None and self.model.classes > 1:
-            advice = f"A class passes options at {name} unlike its choosers. Check the priors=."
-            yield f"{name}: pass rates by class", advice, "upper", *by_cell(classes)
-        for variable, bins in self.bins.items():
-            knots = max(term.knots for term in variable.terms)
-            more = f"spline({source(variable.node)}{f', knots={knots + 1}' if knots else ''})"
-            advice = f"The curve of {variable.name} misses the data at {name}. Try {more}."
-            cells = classes * 2 * BINS + bins
-            yield f"{name}: by {variable.name}", advice, "upper", *by_cell(cells)
-        advice = f"Predicted chances at {name} are off. A spline or an interaction may be missing."
-        yield f"{name}: calibration", advice, "upper", *by_cell(np.searchsorted(EDGES, chance))
+            yield feature("pass rates by class"), "upper", *by_cell(classes)
+        for curve, bins in self.bins.items():
+            yield feature("by", curve), "upper", *by_cell(classes * 2 * BINS + bins)
+        yield feature("calibration"), "upper", *by_cell(np.searchsorted(EDGES, chance))
         if self.is_repeated and not self.model.chooser_intercepts:
-            advice = (
-                f"Some choosers are pickier at {name} than the model allows, which makes intervals "
-                "too narrow and can pass for classes. Try chooser_intercepts=True."
-            )
-            yield f"{name}: pickiness", advice, "upper", *_distances(self._by_chooser(parts))
+            yield feature("pickiness"), "upper", *_distances(self._by_chooser(parts))
         if self.is_repeated and len(self.centred):
             weights = (self.centred, self.centred, self.centred**2)
             sums = np.array([self._by_chooser(w * p) for w, p in zip(weights, parts, strict=True)])
-            advice = (
-                f"Choosers weigh the attributes at {name} in more ways than the model allows. Try "
-                f"classes={self.model.classes + 1}."
-            )
-            yield f"{name}: differences in taste", advice, "upper", *_distances(sums.reshape(3, -1))
+            yield feature("differences in taste"), "upper", *_distances(sums.reshape(3, -1))
 
     def _by_chooser(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.starts, axis=-1)
@@ -132,7 +117,7 @@ def replication(result: Result, seed: int) -> Replication:
 def _replicate(result: Result, rng: np.random.Generator) -> Replication:
     problem, log = problem_of(result), result.data
     if isinstance(result, Fit) and result.is_changed:
-        replicates = _stored(result, problem)
+        replicates = _stored(result)
     else:
         problem, log = some_choosers(problem, log, MOST_ROWS, rng)
         replicates = _drawn(result, problem, rng)
@@ -154,13 +139,12 @@ def _replicate(result: Result, rng: np.random.Generator) -> Replication:
                     calibration[s] += [np.bincount(bins, c, len(EDGES) + 1) for c in counts]
         for *key, real, simulated in found:
             pairs[tuple(key)].append((real, simulated))
-    statistics = []
-    for (name, advice, tail), values in pairs.items():
+    statistics = {}
+    for (feature, tail), values in pairs.items():
         # A distance depends on the draw. Shifting each pair keeps the comparison within it.
         real, simulated = np.transpose(values)
-        statistics.append(
-            Statistic(name, real.mean(), simulated - real + real.mean(), advice, tail)
-        )
+        shifted = simulated - real + real.mean()
+        statistics[feature] = Statistic(feature.name, real.mean(), shifted, "", tail)
     return Replication(statistics, calibration * 10 / REPLICATES)
 
 
@@ -177,14 +161,11 @@ def _drawn(result: Result, problem: Problem, rng: np.random.Generator) -> Iterat
             yield fresh[2], fresh if is_alike else replicate(problem, theta, rng, likelihood)
 
 
-def _stored(fit: Fit, problem: Problem) -> Iterator[Replicate]:
+def _stored(fit: Fit) -> Iterator[Replicate]:
     """A changed model is known only by its stored draws. Their mean stands for the chances."""
-    [stored] = fit.idata["posterior_predictive"].to_dataset().data_vars.values()
-    draws, stages = stored.to_numpy().reshape(fit.n_draws, -1), problem.choices.stages
-    ends = np.cumsum([len(rows.rows) for rows in stages])[:-1]
-    chances = np.split(draws.mean(axis=0) / np.concatenate([rows.trials for rows in stages]), ends)
-    for at in np.linspace(0, len(draws) - 1, REPLICATES).astype(int):
-        passes = np.split(draws[at].astype(float), ends)
+    draws, chances = stored_draws(fit), stored_chances(fit)
+    for at in np.linspace(0, fit.n_draws - 1, REPLICATES).astype(int):
+        passes = [own[at].astype(float) for own in draws]
         yield passes, (None, chances, passes)
 
 

@@ -12,6 +12,7 @@ from ...data.errors import InputError
 from ...data.header import name_key
 from ...data.table import Table
 from ...models.couples import as_rule
+from ...models.expressions import check_labels
 from ...models.quality import SDS, Prepared, RelationshipQuality, prepare
 from ..couples.restoration import check_runs, is_restored
 from ..couples.runs import count_restored
@@ -82,13 +83,15 @@ def prepared_with(model: RelationshipQuality, couples: Couples, derived: Any) ->
             f"{model.rule!r} restores {'every' if derived['restored'][0] else 'no'} couple, so "
             "restored couples cannot be compared with others. Choose another rule."
         )
-    return prepare(model, frame)
+    prepared = prepare(model, frame)
+    check_labels(prepared.design, frame, prepared.rows.people)
+    return prepared
 
 
 def prepared_of(fit: Any) -> Prepared:
     """A fit keeps its derived columns, so that its rule need never run again."""
     if fit not in _prepared:
-        prepared = prepared_with(fit.model, fit.data, fit.details["derived"])
+        prepared = prepare(fit.model, frame_of(fit.model, fit.data, fit.details["derived"]))
         if "working" not in fit.details:  # It was saved before products were centred.
             prepared = replace(prepared, saved_names=coefficients(fit))
         _prepared[fit] = prepared

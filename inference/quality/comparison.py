@@ -10,7 +10,7 @@ import pandas as pd
 from ...data.arguments import checked
 from ...data.couples import Couples
 from ...data.errors import InputError, check_limit
-from ...models.couples import Rules, named_rules
+from ...models.couples import PairingRule, Rules, named_rules
 from ...models.formula import Formula
 from ...models.quality import RelationshipQuality
 from ..compiled import COMPILING
@@ -100,22 +100,55 @@ def compare_quality(
         cores: The most cores to use; all by default.
         progress: False silences all output.
     """
-    outcomes, controls = _listed(outcomes), _listed(controls)
     rules, run = named_rules(rules), Run.of(seed, cores, progress)
+    plan = checked_plan(couples, outcomes, rules, controls)
+    models = {k: _model(plan.outcomes[0], "restored", rule, runs) for k, rule in rules.items()}
+    restored = {name: restored_by(model, couples, run) for name, model in models.items()}
+    return compare_restored(couples, plan, rules, restored, runs, run)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The outcomes, each control's term, and the derived columns that no rule decides."""
+
+    outcomes: list[str]
+    terms: dict[str, str]
+    derived: dict[str, np.ndarray]
+
+
+def checked_plan(
+    couples: Couples,
+    outcomes: str | Sequence[str],
+    rules: Mapping[str, PairingRule],
+    controls: str | Sequence[str],
+) -> Plan:
+    """What `compare_quality` will fit. Any mistake shows here, before the work begins."""
+    outcomes, controls = _listed(outcomes), _listed(controls)
     if not outcomes:
         raise InputError("outcomes is empty. Name a column, such as satisfaction.")
     if NO_RULE in rules:
         raise InputError(f"{NO_RULE!r} names the model without one. Give your rule another name.")
-    total = len(outcomes) * (1 + len(rules) + len(controls))
-    check_limit("models to fit", total, MOST_FITS)
+    check_limit("models to fit", len(outcomes) * (1 + len(rules) + len(controls)), MOST_FITS)
     derived = {str(name): values.to_numpy() for name, values in standing(couples).items()}
     terms = {control: _term(control, couples) for control in controls}
-    for outcome in outcomes:  # Any mistake shows before the work begins.
+    for outcome in outcomes:
         prepared_with(_model(outcome, "1"), couples, derived)
     for term in terms.values():
         prepared_with(_model(outcomes[0], term), couples, derived)
-    models = {name: _model(outcomes[0], "restored", rule, runs) for name, rule in rules.items()}
-    restored = {name: restored_by(model, couples, run) for name, model in models.items()}
+    return Plan(outcomes, terms, derived)
+
+
+def compare_restored(
+    couples: Couples,
+    plan: Plan,
+    rules: Mapping[str, PairingRule],
+    restored: Mapping[str, np.ndarray],
+    runs: int,
+    run: Run,
+) -> QualityComparison:
+    """As `compare_quality`, given each rule's column of who is `restored`."""
+    outcomes, terms, derived = plan.outcomes, plan.terms, plan.derived
+    total = len(outcomes) * (1 + len(rules) + len(terms))
     splitting = [name for name in rules if np.ptp(restored[name]) > 0]
     if not splitting:
         raise InputError(
@@ -131,7 +164,7 @@ def compare_quality(
         return sample_with(model, couples, columns, Sampling(run.seed, run.cores))
 
     effects, controlled, posteriors = {}, [], {}
-    with progress_bar(f"Fitting {total} models. {COMPILING}", total, progress) as advance:
+    with progress_bar(f"Fitting {total} models. {COMPILING}", total, run.progress) as advance:
         for outcome in outcomes:
             fits = {name: fit(outcome, "restored", name) for name in splitting}
             table = _ranked(fits | {NO_RULE: fit(outcome, "1")}, run)

@@ -17,17 +17,24 @@ def effects(fit: Fit, level: float) -> pd.DataFrame:
 
 def effects_in_units(fit: Fit, level: float = 0.95, factor: float = 1.0) -> pd.DataFrame:
     """The effects on the outcome as it is modelled, which may be in SDs, times a `factor`."""
-    draws, labels, values = parameters(fit), [], []
+    labels, values = [], [np.empty((fit.n_draws, 0))]
     for variable in variables_of(fit):
-        rows = np.arange(len(variable.values))
-        for change in variable.changes(rows):
-            before, after = (
-                np.hstack(variable.columns_at(rows, at)) for at in (change.before, change.after)
-            )
-            slopes = ((after - before).T / change.width).mean(axis=1)
-            labels.append((fit.model.outcome, variable.name, change.level))
-            values.append(factor * draws[:, positions(variable)] @ slopes)
-    return effects_table(labels, posterior_bands(np.reshape(values, (-1, len(draws))).T, level))
+        draws = effect_draws(fit, variable)
+        labels += [(fit.model.outcome, variable.name, at) for at in draws]
+        values += [factor * own for own in draws.values()]
+    return effects_table(labels, posterior_bands(np.column_stack(values), level))
+
+
+def effect_draws(fit: Fit, variable: Variable) -> dict[str, np.ndarray]:
+    """Draws of a column's average effect: for each level but the reference, or "" for a number."""
+    rows, draws = np.arange(len(variable.values)), parameters(fit)[:, positions(variable)]
+    found = {}
+    for change in variable.changes(rows):
+        before, after = (
+            np.hstack(variable.columns_at(rows, at)) for at in (change.before, change.after)
+        )
+        found[change.level] = draws @ ((after - before).T / change.width).mean(axis=1)
+    return found
 
 
 def variables_of(fit: Fit) -> list[Variable]:

@@ -20,6 +20,7 @@ from ...models.screening.lanes import LANES
 from ...models.screening.likelihood import Likelihood, Problem
 from ...models.screening.spec import Decisions
 from ..pointwise import Pointwise
+from ..results import Fit
 from .values import Result, draws_of, problem_of, thetas
 
 # An average over draws takes as many as fit in this much of `Problem.work`, about a second's.
@@ -46,8 +47,19 @@ def log_likelihood(result: Result, data: ChoiceLog) -> Pointwise:
     return Pointwise(problem.choices.ids, block, problem.choices.rows)
 
 
+def has_members(result: Result) -> bool:
+    """Whether it sorts choosers into classes. A prior does not, nor a model changed in PyMC."""
+    is_unsorted = isinstance(result, Fit) and (result.kind == "prior" or result.is_changed)
+    return result.model.classes > 1 and not is_unsorted
+
+
 def membership(result: Result) -> pd.DataFrame:
     """Each chooser's probability of each class, given their decisions."""
+    if isinstance(result, Fit) and result.is_changed and result.model.classes > 1:
+        raise InputError(
+            "Who is in which class depends on what you added in PyMC, which a fit from from_pymc "
+            "does not hold. The classes' shares are in summary()."
+        )
     problem = problem_of(result)
     if result not in _memberships:
         likelihood, total = Likelihood(problem, exact=result.n_draws == 1), 0

@@ -99,11 +99,16 @@ def single_stage_rivals(
 
 
 def usual_rivals(
-    model: Screening, log: ChoiceLog, run: Run, classes: int | None = None
+    model: Screening,
+    log: ChoiceLog,
+    run: Run,
+    classes: int | None = None,
+    chooser_intercepts: bool | None = None,
 ) -> dict[str, Estimate]:
     """The model with and without chooser intercepts, and with more classes while BIC improves.
 
-    Given a number of `classes`, only that number is fitted.
+    Given a number of `classes`, only that number is fitted. Last, the best that has any
+    `chooser_intercepts` given is fitted with straight lines for its splines.
     """
     first = model.decisions(log)[0][0]
     sizes = np.bincount(log.choosers()[0][first.used], first.trials[first.used], minlength=1)
@@ -118,17 +123,30 @@ def usual_rivals(
         return estimates[name]
 
     with progress_bar("Fitting rival models (the first run also compiles)", show=run.progress):
-        for intercepts in (False, True)[: 1 + is_repeated]:
+        for intercepts in (False, True) if is_repeated or chooser_intercepts else (False,):
             best = np.inf
             for k in range(1, most + 1) if classes is None else [classes]:
                 bic = fit(model.changed(classes=k, chooser_intercepts=intercepts)).bic
                 if bic > best:
                     break
                 best = bic
-        leader = min(estimates.values(), key=lambda estimate: estimate.bic).model
+        leader = best_rival(estimates, model, chooser_intercepts)
         if any(formula.has_spline for formula in model.formulas):
             fit(leader.with_degree(1), ", straight lines")
     return estimates
+
+
+def best_rival(
+    estimates: dict[str, Estimate], model: Screening, chooser_intercepts: bool | None
+) -> Screening:
+    """The best by BIC of those with a model's formulas, and any `chooser_intercepts` given."""
+    allowed = [
+        estimate
+        for estimate in estimates.values()
+        if estimate.model.stages == model.stages
+        and chooser_intercepts in (None, estimate.model.chooser_intercepts)
+    ]
+    return min(allowed, key=lambda estimate: estimate.bic).model
 
 
 def fit_rival(

@@ -10,13 +10,15 @@ from ...data.arguments import checked
 from ...data.errors import InputError, check_share
 from ...models.screening.attributes import Attribute
 from ...models.screening.likelihood import Problem
+from ..findings import Kind
 from ..profiles import z_score
 from ..results import Estimate, Fit
 from .attributes import Curve, curves_of
-from .predictions import membership
+from .predictions import has_members, membership
 from .values import Result, draws_of, label, problem_of, user_draws
 
-KINDS = ("deal maker", "deal breaker", "nonlinear", "linear")
+SCREEN_KINDS: tuple[Kind, Kind] = ("deal maker", "deal breaker")
+KINDS = (*SCREEN_KINDS, "nonlinear", "linear")
 # In logits: a screen's change (odds of 20 to 1), the error of a well-measured stretch, and the
 # distance from a straight line at which a curve is nonlinear.
 SCREEN, WELL_MEASURED, BENT = 3.0, 0.25, 0.5
@@ -77,25 +79,28 @@ def deal_breakers(fit: Annotated[Result, "a fit of Screening, from sample"]) -> 
         within 3 logits of the best. A category has a row per level, such as `smokes[yes]`; with two
         levels, only for the rarer.
     """
-    problem, rows = problem_of(fit), []
+    problem_of(fit)  # Refuses a result of another family.
     if not isinstance(fit, Fit):
         raise InputError("deal_breakers needs a posterior: use sample, not mle.")
     user = pooled_draws(fit, MOST_DRAWS)
-    for curve in curves_of(fit):
-        attribute = curve.attribute
-        for k, seen in enumerate(_as_seen(fit, curve)):
-            values = seen.grid if seen.is_category else np.linspace(*seen.span, POINTS)
-            effects = curve.effect(values, user[:, k])
-            if np.isnan(effects).any():
-                rows.append(_where(problem, attribute, k) | {"kind": NO_CURVE})
-                continue
-            found = (
-                _levels(attribute, effects) if seen.is_category else [_curve(seen, values, effects)]
-            )
-            rows += [_where(problem, attribute, k) | row for row in found]
+    rows = [row for curve in curves_of(fit) for row in screens_of(fit, curve, user)]
     headings = "latent_class stage attribute kind probability strength accept_from accept_to"
     table = pd.DataFrame(rows, columns=pd.Index(headings.split()))
     return table.sort_values("latent_class", kind="stable", ignore_index=True)
+
+
+def screens_of(result: Result, curve: Curve, user: np.ndarray) -> list[dict]:
+    """One attribute's rows of `deal_breakers`, from [draw, class, parameter] values."""
+    problem, attribute, rows = problem_of(result), curve.attribute, []
+    for k, seen in enumerate(_as_seen(result, curve)):
+        values = seen.grid if seen.is_category else np.linspace(*seen.span, POINTS)
+        effects = curve.effect(values, user[:, k])
+        if np.isnan(effects).any():
+            rows.append(_where(problem, attribute, k) | {"kind": NO_CURVE})
+            continue
+        found = _levels(attribute, effects) if seen.is_category else [_curve(seen, values, effects)]
+        rows += [_where(problem, attribute, k) | row for row in found]
+    return rows
 
 
 def pooled_draws(result: Result, most: int) -> np.ndarray:
@@ -163,14 +168,15 @@ def classify(curves: np.ndarray, mass: np.ndarray) -> np.ndarray:
     return np.select([is_maker, gentle.any(axis=1), is_bent], [0, 1, 2], 3)
 
 
-def _as_seen(fit: Fit, curve: Curve) -> list[Attribute]:
+def _as_seen(fit: Result, curve: Curve) -> list[Attribute]:
     """An attribute with the values that each class met.
 
     A class that screened some values out at one stage never meets them at the next. There its
-    curve is only the prior's, which must not pass for a screen.
+    curve is only the prior's, which must not pass for a screen. A changed model's classes have no
+    known members.
     """
     problem, stage, attribute = problem_of(fit), curve.stage, curve.attribute
-    if problem.classes == 1 or attribute.is_category or fit.kind == "prior":
+    if attribute.is_category or not has_members(fit):
         return [attribute] * problem.classes
     points = np.searchsorted(attribute.grid, curve.variable.values)
     masses = [

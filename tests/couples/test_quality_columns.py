@@ -124,7 +124,7 @@ def test_a_headline_is_about_columns_at_the_others_real_values():
     frame = people()
     frame["happy"] += 0.01 * (frame["born"] - frame["born"].mean()) ** 2
     found = answer(sample("happy ~ born + I(born**2) + area", frame.query("parents == 0")))
-    assert found.headline == "The outcome happy changes with born."
+    assert found.headline == "The outcome happy is associated with born."
     assert "no clear direction" in found.paragraphs[0]
     crossed, plain = (sample(f"happy ~ restored {sign} born", frame) for sign in "*+")
-    assert answer(crossed).headline == answer(plain).headline.replace(",", " on average,")
+    assert answer(crossed).sizes and answer(crossed).headline == answer(plain).headline

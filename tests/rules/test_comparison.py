@@ -132,7 +132,7 @@ def test_results_are_saved_plotted_and_reported(comparison, tmp_path, capfd):
     assert repr(fit) == repr(loaded.fits["resource_allocation"])
     assert mc.plot(fit).axes[0].get_xlabel() == "drift"
     page = mc.report(loaded, tmp_path / "r.html", progress=False).read_text(encoding="utf-8")
-    for text in ("resource allocation (", "paper_rank", "How the verdict moves", "coverage"):
+    for text in ("resource allocation (", "rank by best", "How the verdict moves", "coverage"):
         assert text in page
     page = mc.report(fit, tmp_path / "f.html", progress=False).read_text(encoding="utf-8")
     assert "ResourceAllocation could have made your couples" in page

@@ -180,7 +180,7 @@ def test_a_level_is_judged_at_the_real_values_of_what_it_interacts_with():
     fit = mc.sample(Screening("y ~ smokes * height + kind * age"), read(table), **SHORT)
     verdicts = mc.deal_breakers(fit).set_index("attribute")["probability"]
     assert verdicts["smokes[1]"] == 0 and verdicts["kind[c]"] > 0.95
-    assert assess(fit, False)[0][1].headline.endswith("clear screening on kind[c].")
+    assert "treat kind[c] as a deal breaker" in assess(fit, False)[0][1].headline
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_an_estimate_gives_no_band_around_a_knot_that_is_not_located():
     assert mc.curves(free)[["lower", "upper"]].isna().all(axis=None)
     assert mc.curves(free)["effect"].notna().all()
     assert mc.plot(free).axes
-    assert "w has the widest effect" in assess(free, False)[0][1].headline
+    assert mc.conclude(free, **QUIET).claims["subject"].tolist() == ["yes.w"]
     fixed = mc.mle(Screening("yes ~ spline(w, at=[0.5])"), log, **QUIET)
     assert mc.curves(fixed).notna().all(axis=None)
 
@@ -268,8 +268,8 @@ def test_a_fit_screens_people_as_it_predicts_and_can_be_saved(fit):
 def test_each_kind_of_result_is_saved_and_reported(fit, estimate, log, tmp_path):
     prior = mc.sample_prior(MODEL, log, draws=50, seed=1, **QUIET)
     for result, words in [
-        (fit, "screening on"),
-        (estimate, "maximum-likelihood"),
+        (fit, "as a deal breaker"),
+        (estimate, "2 kinds of chooser"),
         (prior, "priors expect"),
     ]:
         loaded = mc.load(result.save(tmp_path / "result.nc"))
@@ -283,7 +283,7 @@ def test_a_model_with_no_curve_is_reported(picky, tmp_path, terms):
     model = Screening(f"yes ~ {terms}")
     results = {"fit": mc.sample(model, picky.data, **SHORT | {"draws": 20, "tune": 20})}
     page = mc.report(results, tmp_path / "report.html", progress=False).read_text()
-    assert "no deal breaker is evident" in page and mc.curves(results["fit"]).empty
+    assert "1,600 choices by 80 choosers" in page and mc.curves(results["fit"]).empty
 
 
 def test_the_headline_disowns_a_beaten_model(picky):
@@ -297,7 +297,7 @@ def test_splines_are_not_disowned_for_losing_to_their_own_straight_lines(picky):
     curved = mc.mle(PICKY.changed(stages=["yes ~ spline(x)"]), picky.data, **QUIET)
     fit = mc.sample(curved.model, picky.data, **SHORT | {"draws": 20, "tune": 20})
     [(_, answer)] = assess({"fit": fit, "curved": curved, "straight": picky}, False)
-    assert answer.headline.startswith("With one kind") and "Straight lines" in answer.paragraphs[-1]
+    assert "associated with x" in answer.headline and "Straight lines describe" in repr(answer)
 
 
 def test_the_command_is_not_misled_by_pickiness(picky, tmp_path, capsys):

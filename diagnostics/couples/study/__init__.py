@@ -4,12 +4,12 @@ from typing import Any
 
 from ....inference.couples.study.results import ProofOfConcept, RuleComparison
 from ....inference.results import Fit
-from .answers import answer
 from .checking import checks
+from .facts import facts
 from .figures import plots
 from .tables import record, sections
 
-__all__ = ["answer", "checks", "owns", "plots", "record", "sections"]
+__all__ = ["checks", "facts", "owns", "plots", "record", "sections"]
 
 
 def owns(result: Any) -> bool:

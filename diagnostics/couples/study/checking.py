@@ -7,13 +7,17 @@ import pandas as pd
 from ....data.errors import listed
 from ....inference.couples.study.neighbours import COVERAGE_LEVEL
 from ....inference.couples.study.results import LEAST_FIT_P, ProofOfConcept, RuleComparison
+from ....inference.couples.study.simulations import MOST_STUDIES
 from ....inference.results import Fit
 from ....models.couples.market import UNCERTAIN, Market
+from ...advice import Advice
 from ...checks import Check, Statistic, predictive_checks
 
 HIGHEST_CALIBRATION_ERROR = 0.05
 HIGHEST_MONTE_CARLO_ERROR = 0.15
 LEAST_FAMILIARITY = 0.005
+MISSED = "The rule does not reproduce this."
+OTHER_RULES = "Rules that value, screen or choose in other ways, or a wider market, may fit."
 
 
 def checks(result: RuleComparison | ProofOfConcept | Fit, seed: int) -> list[Check]:
@@ -27,9 +31,8 @@ def statistics(fit: Fit) -> list[Statistic]:
     """Each summary of the couples, beside its values in the simulated studies most like them."""
     observed = fit.idata["observed_data"]["summaries"]
     replicated = fit.idata["posterior_predictive"]["summaries"]
-    advice = f"The rule does not reproduce this. {_remedy(fit.model.market)}"
     return [
-        Statistic(name, value, replicated.sel(summary=name).to_numpy().ravel(), advice)
+        Statistic(name, value, replicated.sel(summary=name).to_numpy().ravel(), MISSED)
         for name, value in observed.to_series().rename(str).to_dict().items()
     ]
 
@@ -47,48 +50,55 @@ def misses(fit: Fit) -> pd.Series:
 
 
 def _comparison_checks(result: RuleComparison) -> list[Check]:
-    fit_p = result.table["fit_p"].to_dict()
-    advice = f"No rule could have made these couples. {_remedy(result.market)}"
-    found = [Check("some rule fits (p)", max(fit_p.values()), result.adequate, advice)]
+    fit_p, wider = result.table["fit_p"].to_dict(), _wider(result.market)
+    meaning = f"No rule could have made these couples. {OTHER_RULES}"
+    fits = Check(
+        "some rule fits (p)", max(fit_p.values()), result.adequate, meaning, remedies=wider
+    )
     if result.best is None:
-        return found
-    more = f"Compare again with simulations={4 * result.simulations}."
-    of_best = fit_p[result.best]
+        return [fits]
+    more = _more(result.simulations, len(fit_p))
+    of_top = fit_p[result.table["probability"].idxmax()]
     error = max(result.table["mc_error"])
     return [
-        *found,
+        fits,
         Check(
             "the most probable rule fits (p)",
-            of_best,
-            of_best >= LEAST_FIT_P,
-            f"The most probable rule is not one of those that fit. {_remedy(result.market)}",
+            of_top,
+            of_top >= LEAST_FIT_P,
+            f"The most probable rule is not one of those that fit. {OTHER_RULES}",
+            remedies=wider,
         ),
         Check(
             "the classifier has seen studies like yours (p)",
             result.familiarity,
             result.familiarity >= LEAST_FAMILIARITY,
             "In their finer patterns your couples are unlike every simulated study, so the "
-            "probabilities are extrapolated. Rely on fit_p, not on them.",
+            "probabilities are extrapolated. Rely only on which rules fit.",
+            remedies=wider,
         ),
         Check(
             "calibration error",
             result.calibration_error,
             result.calibration_error <= HIGHEST_CALIBRATION_ERROR,
-            f"On simulated studies, the probabilities were not right as often as they say. {more}",
+            "On simulated studies, the probabilities were not right as often as they say.",
+            remedies=more,
         ),
         Check(
             "largest Monte Carlo error",
             error,
             error <= HIGHEST_MONTE_CARLO_ERROR,
-            f"Another seed could give quite different probabilities. {more}",
+            "Another seed could give quite different probabilities.",
+            remedies=more,
         ),
     ]
 
 
 def _fit_checks(fit: Fit) -> list[Check]:
     fit_p, coverage = fit.details["fit_p"], fit.details["coverage"]
-    advice = f"The rule could not have made these couples. {_remedy(fit.model.market)}"
-    found = [Check("the rule fits (p)", fit_p, fit_p >= LEAST_FIT_P, advice)]
+    meaning = f"The rule could not have made these couples. {OTHER_RULES}"
+    wider = _wider(fit.model.market)
+    found = [Check("the rule fits (p)", fit_p, fit_p >= LEAST_FIT_P, meaning, remedies=wider)]
     if coverage:
         worst = min(coverage, key=coverage.get)
         error = math.sqrt(COVERAGE_LEVEL * (1 - COVERAGE_LEVEL) / fit.details["pools"])
@@ -97,15 +107,20 @@ def _fit_checks(fit: Fit) -> list[Check]:
                 f"lowest coverage of {COVERAGE_LEVEL:.0%} intervals",
                 coverage[worst],
                 coverage[worst] >= COVERAGE_LEVEL - max(0.05, 3 * error),
-                f"On simulated studies, the intervals for {worst} were too narrow. Compare again "
-                f"with simulations={4 * fit.details['simulations']}.",
+                f"On simulated studies, the intervals for {worst} were too narrow.",
+                remedies=_more(fit.details["simulations"], 1),
             )
         )
     return [*found, *predictive_checks(statistics(fit))]
 
 
-def _remedy(market: Market) -> str:
+def _wider(market: Market) -> tuple[Advice, ...]:
+    """Priors for the parts of a market that have none."""
     fixed = [name for name in UNCERTAIN if name not in market.priors]
-    if fixed:
-        return f"The market's {listed(fixed)} had no prior: try Market.uncertain(), or other rules."
-    return "Try wider priors in the market, or rules that value, screen or choose in other ways."
+    purpose = f"To let the market's {listed(fixed)} vary"
+    return (Advice(purpose, sampling={"market": Market.uncertain(**market.priors)}),) * bool(fixed)
+
+
+def _more(simulations: int, rules: int) -> tuple[Advice, ...]:
+    more = min(4 * simulations, MOST_STUDIES // rules)
+    return (Advice("For more simulations", sampling={"simulations": more}),) * (more > simulations)

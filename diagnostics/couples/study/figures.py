@@ -46,8 +46,8 @@ def plots(result: RuleComparison | ProofOfConcept | Fit) -> dict[str, Plot]:
     found = {
         "rules": Plot(
             "Probability beside accuracy",
-            "Whiskers span two Monte Carlo errors. Accuracy always has a winner, even when no "
-            "rule fits.",
+            "Lines show how far another seed could move a probability. Accuracy always has a "
+            "winner, even when no rule fits.",
             partial(_rules, result),
         ),
         "confusion": Plot(

@@ -54,11 +54,11 @@ def _comparison_sections(result: RuleComparison) -> list[Section]:
     found = [
         Section(
             "The rules",
-            f"A rule fits if fit_p is at least {LEAST_FIT_P}: that is the share of its own "
+            f"A rule fits if its fit (p) is at least {LEAST_FIT_P}: that is the share of its own "
             "simulated studies which are as unusual as yours. Accuracy is the share of your "
-            "couples that it restores, and paper_rank orders the rules as Conroy-Beam does, by "
+            "couples that it restores. The last column orders the rules as Conroy-Beam does, by "
             "best-likely accuracy.",
-            table.assign(paper_rank=ranks),
+            table.assign(paper_rank=ranks).rename(index=spoken),
         ),
         _missed(result),
     ]

@@ -29,8 +29,8 @@ REGRESSOR: dict[str, Any] = {"hidden_layer_sizes": (64, 32), "alpha": 0.3, "batc
 STAGES = ((2e-3, 12), (3e-4, 4))
 FURTHEST_SDS = 6
 CALIBRATION_BINS = 10
-# Folds share simulations, so independent runs differ by this much more than the folds' models do.
-ERROR_INFLATION = 1.3
+# Each fold trains so many classifiers from different random starts, which shows their noise.
+RESTARTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Networks:
     """What was learnt from a table of simulations.
 
     Attributes:
-        classifiers: One for each fold.
+        classifiers: For each fold, one for each restart.
         regressions: For each fold, one for each rule.
         weights: The weight of each part of a classifier, which calibrates the probabilities.
         slopes: For each rule, factors that shrink its estimates to what held-out studies bear out.
@@ -76,7 +76,7 @@ class Networks:
         held_out_estimates: For each rule, the estimates of its own studies.
     """
 
-    classifiers: Sequence[Model]
+    classifiers: Sequence[Sequence[Model]]
     regressions: Sequence[Sequence[Model]]
     weights: np.ndarray
     slopes: Sequence[np.ndarray]
@@ -84,10 +84,12 @@ class Networks:
     held_out_estimates: Sequence[np.ndarray]
 
     def probabilities(self, summaries: np.ndarray) -> np.ndarray:
-        """[fold, study, rule] for new studies. None is much below one in the simulations."""
-        found = softmax(
-            [model.evidence(summaries) @ self.weights for model in self.classifiers], -1
-        )
+        """[member, study, rule] for new studies. None is much below one in the simulations.
+
+        The members are each fold's restarts in turn.
+        """
+        members = [model for restarts in self.classifiers for model in restarts]
+        found = softmax([model.evidence(summaries) @ self.weights for model in members], -1)
         rules, simulations, _ = self.held_out.shape
         return (found * simulations + 1) / (simulations + rules)
 
@@ -109,7 +111,7 @@ def train(table: Simulations, size: int = 0, *, parameters: bool = True) -> Netw
     with threadpool_limits(1):
         for rule, fold in np.ndindex(rules, FOLDS):
             unseen = summaries[rule, folds == fold]
-            evidence[rule, folds == fold] = classifiers[fold].evidence(unseen)
+            evidence[rule, folds == fold] = classifiers[fold][0].evidence(unseen)
             estimates[rule][folds == fold] = regressions[fold][rule].estimates(unseen)
         weights = _calibrated(evidence)
         held_out = softmax(evidence @ weights, axis=-1)
@@ -122,8 +124,15 @@ def train(table: Simulations, size: int = 0, *, parameters: bool = True) -> Netw
 
 
 def monte_carlo_error(members: np.ndarray) -> np.ndarray:
-    """The standard error of the mean of the members' probabilities."""
-    return ERROR_INFLATION * members.std(axis=0, ddof=1)
+    """The standard error of the mean of the members' probabilities, over fresh runs.
+
+    A fold's restarts differ by the noise of training, which averages out. What the folds differ by
+    beyond that comes from the simulations. Each lacks one part of those, as in the jackknife.
+    """
+    by_fold = members.reshape(FOLDS, RESTARTS, *members.shape[1:])
+    training = by_fold.var(axis=1, ddof=1).mean(axis=0)
+    between = (by_fold.mean(axis=1).var(axis=0, ddof=1) - training / RESTARTS).clip(0)
+    return np.sqrt((FOLDS - 1) ** 2 / FOLDS * between + training / len(members))
 
 
 def confusion(probabilities: np.ndarray) -> np.ndarray:
@@ -141,25 +150,28 @@ def calibration_error(probabilities: np.ndarray) -> float:
 
 def _train_fold(
     summaries: np.ndarray, targets: list[np.ndarray], folds: np.ndarray, seed: int, fold: int
-) -> tuple[Model, list[Model]]:
-    """The classifier, and each rule's regression, from the studies outside one fold."""
+) -> tuple[list[Model], list[Model]]:
+    """The classifiers, and each rule's regression, from the studies outside one fold."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier, MLPRegressor
 
     known, aside = summaries[:, folds != fold], folds[folds != fold] == (fold + 1) % FOLDS
     options: Any = {"warm_start": True, "n_iter_no_change": 999, "random_state": seed + fold}
     together, labels = np.vstack(list(known)), np.arange(len(known)).repeat(known.shape[1])
-    classifier, regressions = Model.on(together), [Model.on(own) for own in known]
+    classifiers = [Model.on(together) for _ in range(RESTARTS)]
+    regressions = [Model.on(own) for own in known]
     # Again here, since the import may have brought a thread pool of its own.
     with threadpool_limits(1), warnings.catch_warnings():
         # Training stops early on purpose, and held-out studies show how well it went.
         warnings.filterwarnings("ignore", module="sklearn")
         warnings.filterwarnings("error", "Training interrupted")
         if len(known) > 1:
-            inputs = classifier.inputs(together)
-            network = MLPClassifier(**CLASSIFIER, **options)
-            classifier.parts.append(LogisticRegression(**LOGISTIC).fit(inputs, labels))
-            classifier.parts.append(_trained(network, inputs, labels))
+            inputs = classifiers[0].inputs(together)
+            linear = LogisticRegression(**LOGISTIC).fit(inputs, labels)
+            for restart, classifier in enumerate(classifiers):
+                start = {"random_state": seed + fold + restart * FOLDS}
+                network = MLPClassifier(**CLASSIFIER, **options | start)
+                classifier.parts.extend([linear, _trained(network, inputs, labels)])
         for model, own, scores in zip(regressions, known, targets, strict=True):
             inputs, wanted = model.inputs(own), scores[folds != fold].astype(np.float32)
             if wanted.size:
@@ -167,7 +179,7 @@ def _train_fold(
                 rest = (wanted - model.estimates(own)).squeeze().astype(np.float32)
                 network = MLPRegressor(**REGRESSOR, **options)
                 model.parts.append(_trained(network, inputs, rest))
-    return classifier, regressions
+    return classifiers, regressions
 
 
 def _ridge(inputs: np.ndarray, outputs: np.ndarray, aside: np.ndarray) -> Any:

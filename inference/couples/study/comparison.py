@@ -15,8 +15,8 @@ from ....models.couples.market import Market
 from ....simulators.couples.study.summaries import as_rows
 from ...progress import progress_bar
 from ...settings import Run
-from ..restoration import restore_couples
-from .classifier import calibration_error, confusion, monte_carlo_error, train
+from ..restoration import Restoration, restore_couples
+from .classifier import Networks, calibration_error, confusion, monte_carlo_error, train
 from .draws import central, uncertain_rules
 from .neighbours import fit_p
 from .options import FEWEST_COUPLES, checked_market, checked_sizes, sample_like
@@ -56,14 +56,31 @@ def compare_rules(
         progress: False silences all output.
     """
     run = Run.of(seed, cores, progress)
-    rules, market, simulations = checked_comparison(couples, rules, market, simulations)
+    options = checked_comparison(couples, rules, market, simulations)
+    return compare_checked(couples, *options, checkpoint, run, is_seeded=seed is not None)
+
+
+def compare_checked(
+    couples: Couples,
+    rules: Mapping[str, PairingRule],
+    market: Market,
+    simulations: int,
+    checkpoint: str | os.PathLike[str] | None,
+    run: Run,
+    *,
+    is_seeded: bool,
+    restored: Restoration | None = None,
+) -> RuleComparison:
+    """As `compare_rules`. If the rules have already `restored` the couples, they are not rerun."""
     candidates = list(rules.values())
     design = Design.of(couples, candidates, [couples.n_couples])
-    run, kept = resumed(checkpoint, design, candidates, market, run, seed is not None)
+    run, kept = resumed(checkpoint, design, candidates, market, run, is_seeded)
     # First, because it is quick, and shows any mistake in a rule of the user's.
-    scores = _accuracy(couples, rules, run)
+    scores = (
+        (restored or _restored(couples, rules, run)).summary().filter(["accuracy", "best_likely"])
+    )
     table = simulate_studies(design, candidates, market, simulations, run, kept)
-    return judge(couples, list(rules), market, design, table, scores)
+    return judge(couples, list(rules), market, design, table, scores, train(table))
 
 
 def checked_comparison(
@@ -134,10 +151,10 @@ def judge(
     design: Design,
     table: Simulations,
     scores: pd.DataFrame,
+    networks: Networks,
 ) -> RuleComparison:
-    """Set the real study among the simulated ones."""
+    """Set the real study among the simulated ones, on which the `networks` were trained."""
     run, named = table.run, design.summarizer.names
-    networks = train(table)
     with progress_bar("Estimating parameters", show=run.progress), threadpool_limits(1):
         observed = design.summarizer(as_rows(couples), run.rng(2))
         members = networks.probabilities(observed[None])[:, 0]
@@ -183,10 +200,7 @@ def _candidates(rules: Rules) -> dict[str, PairingRule]:
     return named
 
 
-def _accuracy(couples: Couples, rules: Mapping[str, PairingRule], run: Run) -> pd.DataFrame:
+def _restored(couples: Couples, rules: Mapping[str, PairingRule], run: Run) -> Restoration:
     """The paper's scores, with each prior at its median."""
     fixed = {name: central(rule) for name, rule in rules.items()}
-    restored = restore_couples(
-        couples, fixed, seed=run.seed, cores=run.cores, progress=run.progress
-    )
-    return restored.summary().filter(["accuracy", "best_likely"])
+    return restore_couples(couples, fixed, seed=run.seed, cores=run.cores, progress=run.progress)

@@ -71,8 +71,9 @@ class RuleComparison(Result):
 
     @property
     def best(self) -> str | None:
-        """The most probable rule, or None if none fits."""
-        return str(self.table["probability"].idxmax()) if self.adequate else None
+        """The most probable of the rules that fit, or None if none does."""
+        fitting = self.table.loc[self.table["fit_p"] >= LEAST_FIT_P, "probability"]
+        return str(fitting.idxmax()) if self.adequate else None
 
     @property
     def bayes_factors(self) -> pd.DataFrame:

@@ -29,11 +29,11 @@ class Sex:
 
     Attributes:
         copula: Over ideals, traits, and the codes of any other columns.
-        levels: The values of each other column, by code.
+        levels: The values of each other column, by position, with the type that it declares.
     """
 
     copula: Copula
-    levels: Mapping[str, np.ndarray]
+    levels: Mapping[str, pd.Series]
 
     @staticmethod
     def like(people: People, scale: tuple[float, float], columns: Sequence[str] = ()) -> "Sex":
@@ -43,7 +43,7 @@ class Sex:
                 codes, distinct = pd.factorize(people.table[name], sort=True)
                 if len(distinct):
                     values.append(np.where(codes < 0, np.nan, codes)[:, None])
-                    levels[name] = np.asarray(distinct)
+                    levels[name] = pd.Series(distinct)
         return Sex(Copula.like(np.hstack(values), scale), levels)
 
     def people(self, scores: np.ndarray) -> tuple[np.ndarray, People]:
@@ -51,7 +51,7 @@ class Sex:
         values = self.copula.values(scores)
         ratings, codes = np.hsplit(values, [values.shape[1] - len(self.levels)])
         others = {
-            name: levels.take(np.rint(column).astype(int), mode="clip")
+            name: levels.array.take(np.rint(column).astype(int).clip(0, len(levels) - 1))
             for (name, levels), column in zip(self.levels.items(), codes.T, strict=True)
         }
         ideals, traits = np.hsplit(ratings, 2)

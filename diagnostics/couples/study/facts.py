@@ -1,17 +1,21 @@
-"""What a comparison of rules found, in plain words."""
+"""What a comparison of rules put to the test, and what else it shows."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ....data.errors import listed
 from ....inference.couples.study.results import LEAST_FIT_P, ProofOfConcept, RuleComparison
+from ....inference.findings import Finding
 from ....inference.results import Fit
-from ...parts import Answer, Study
-from ..words import spoken
+from ....models.couples import RandomPairing
+from ...parts import Facts, Study
+from ..words import amount_of, spoken
 from .checking import misses, statistics
 
-CLEAR = 0.9
 LIKELY = 0.6
 IN_THE_RUNNING = 0.1
+CAUSES = ("a rule that was not tried", "changes after pairing that the market leaves out")
 
 AFTERMATH = {
     "drift": "ideals moved {} of the way to the partner's traits after pairing",
@@ -20,20 +24,47 @@ AFTERMATH = {
 }
 
 
-def answer(study: Study) -> Answer:
-    """The answer of a study's comparison, or else of its first result that is described here."""
-    kinds: dict[type, Any] = {RuleComparison: _compared, Fit: _fitted, ProofOfConcept: _proved}
-    for kind, describe in kinds.items():
+def facts(study: Study) -> Facts:
+    """Those of a study's comparison, or else of its first result that is described here."""
+    for name, result in study.results.items():
+        if isinstance(result, RuleComparison):
+            return _of_comparison(name, result)
+    for kind, describe in ((Fit, _fitted), (ProofOfConcept, _proved)):
         for name, result in study.results.items():
             if isinstance(result, kind):
-                headline, *paragraphs = filter(None, describe(result))
-                if isinstance(result, RuleComparison) and not result.adequate:
-                    return Answer(headline, tuple(paragraphs), name, "That failure is the answer.")
-                return Answer(headline, tuple(paragraphs), name)
+                of: Any = result
+                description, *remarks = filter(None, describe(of))
+                amount = amount_of(of.data) if kind is Fit else ""
+                return Facts(name, (), amount, remarks=tuple(remarks), description=description)
     raise ValueError("The study holds no result of a simulated comparison.")
 
 
+def _of_comparison(name: str, result: RuleComparison) -> Facts:
+    description, *remarks = filter(None, _compared(result))
+    found = Facts(name, (), amount_of(result.data), remarks=tuple(remarks), description=description)
+    if result.best is None or len(result.table) == 1:
+        return found
+    has_null = any(_is_random(fit) for fit in result.fits.values())
+    untested = () if has_null else ("random pairing, which was not among the rules",)
+    findings = tuple(_findings(result))
+    return replace(found, findings=findings, figure="rules", untested=untested, causes=CAUSES)
+
+
+def _findings(result: RuleComparison) -> Iterator[Finding]:
+    """Each rule that fits the couples, but for random pairing."""
+    for name, row in result.table.sort_values("probability", ascending=False).iterrows():
+        rule, probability = str(name), float(row["probability"])
+        if row["fit_p"] >= LEAST_FIT_P and not _is_random(result.fits[rule]):
+            label = f"{spoken(rule)} ({_percent(probability)})"
+            yield Finding("rule", rule, probability=probability, label=label)
+
+
+def _is_random(fit: Fit) -> bool:
+    return isinstance(fit.model.rule, RandomPairing) and fit.model.rule.screen is None
+
+
 def _compared(result: RuleComparison) -> list[str]:
+    """What to say first if no rule is claimed, and then what holds either way."""
     table: Any = result.table
     best = result.best
     if best is None:
@@ -41,30 +72,31 @@ def _compared(result: RuleComparison) -> list[str]:
             "None of these pairing rules could have made your couples.",
             *(
                 f"{spoken(rule, opens=True)} is among the nearest. {_missed(fit)}"
-                for rule, fit in _nearest(result)
+                for rule, fit in nearest(result)
             ),
             "No rule is named as the winner, since the least wrong of them may still be far off. "
             "That holds for their ranking by accuracy too.",
         ]
     if len(table) == 1:
-        headline, *rest = _fitted(result.fits[best])
-        return [headline, "It was the only rule, so its probability of 1 says nothing.", *rest]
+        first, *rest = _fitted(result.fits[best])
+        return [first, "It was the only rule, so its probability of 1 says nothing.", *rest]
     shares = table["probability"].sort_values(ascending=False)
     running = [
         f"{spoken(str(r))} ({_percent(p)})" for r, p in shares.items() if p >= IN_THE_RUNNING
     ]
-    if table.at[best, "fit_p"] < LEAST_FIT_P:
-        headline = "No rule is a safe choice: the most probable one does not fit your couples."
+    if shares.index[0] != best:
+        first = "No rule is a safe choice: the most probable one does not fit your couples."
+    elif shares[best] >= LIKELY and _is_random(result.fits[best]):
+        first = f"Your couples show no clear sign of choice: they look most like {running[0]}."
     elif shares[best] >= LIKELY:
-        strength = "clearly favour" if shares[best] >= CLEAR else "lean toward"
-        headline = f"Of these rules, your couples {strength} {running[0]}."
+        first = f"Your couples do not single out a rule, but lean toward {running[0]}."
     else:
-        headline = f"Your couples do not single out a rule{': ' * bool(running)}{listed(running)}."
+        first = f"Your couples do not single out a rule{': ' * bool(running)}{listed(running)}."
     failing = [spoken(rule) for rule in table.index[table["fit_p"] < LEAST_FIT_P]]
     hits = result.confusion.to_numpy().diagonal().mean()
     accurate = str(table["accuracy"].idxmax())
     return [
-        headline,
+        first,
         "A percentage is the probability that a rule made the couples, if one of these did. In "
         f"simulated studies of this size, the true rule came first {hits:.0%} of the time."
         + (f" Your couples do not fit {listed(failing)}." if failing else ""),
@@ -80,9 +112,12 @@ def _compared(result: RuleComparison) -> list[str]:
     ]
 
 
-def _nearest(result: RuleComparison) -> list[tuple[str, Fit]]:
-    """The two rules that miss by least."""
-    return sorted(result.fits.items(), key=lambda item: (misses(item[1]) ** 2).sum())[:2]
+def nearest(result: RuleComparison) -> list[tuple[str, Fit]]:
+    """The two rules that miss by least. Of those that miss alike, the better fit comes first."""
+    return sorted(
+        result.fits.items(),
+        key=lambda item: ((misses(item[1]) ** 2).sum(), -item[1].details["fit_p"]),
+    )[:2]
 
 
 def _missed(fit: Fit) -> str:
