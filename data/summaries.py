@@ -24,7 +24,7 @@ ROWS_TO_A_CODE = 4
 Statistic = Callable[[np.ndarray], Any]
 # Each label, and the values that it may stand for.
 STATISTICS: dict[str, Statistic] = {
-    "(sub)?totals?|sums?": np.sum,
+    "(sub)?totals?|sums?": lambda x: np.array([x.sum(), x.mean()]),
     "means?|averages?|avg": np.mean,
     "medians?": np.median,
     r"s\.?d|st(andar)?d?\.? ?dev(iation)?|std": lambda x: x.std(ddof=1),
@@ -38,25 +38,28 @@ STATISTICS: dict[str, Statistic] = {
 }
 # Words may come before a label, and a unit or a second statistic after: "Mean (mm)", "mean ± SD".
 LABEL = r"(?i)((grand|overall|column|sample) )?({})\.? ?([(\[].*[)\]]|(±|\+/-|of |, ).*)? ?[.:=]?"
+# Unlike Max or N, these name nobody: beside numbers alone, they are a footer whatever the numbers.
+NO_NAME = re.compile(LABEL.format("(sub)?totals?|sums?|means?|averages?|avg|medians?"))
 
 
 def refuse_summary_rows(frame: pd.DataFrame) -> None:
     """Refuse a row near the end that is labelled as a summary, unless its cells show it is data."""
     start = max(len(frame) - SUMMARY_ROWS, 0)
     for at, values in enumerate(frame.iloc[start:].to_numpy(dtype=object), start):
-        filled = {place: text for place, text in enumerate(map(spelling, values)) if text}
+        filled = [(place, text) for place, text in enumerate(map(spelling, values)) if text]
         if not filled:
             continue
-        (place, word), *rest = filled.items()
-        found = (v for k, v in STATISTICS.items() if re.fullmatch(LABEL.format(k), word))
-        # A word that other rows hold too is a category, such as an "average" build.
-        if not (statistic := next(found, None)) or _holds(frame.iloc[:start, place], word).any():
+        (place, word), *rest = filled
+        found = [own for name, own in STATISTICS.items() if re.fullmatch(LABEL.format(name), word)]
+        # A word that rows further up hold too is a category, such as an "average" build.
+        if not found or (rows := np.flatnonzero(_holds(frame.iloc[:, place], word)))[0] != at:
             continue
-        if at >= LEAST_SUMMARISED:
-            is_footer = not _is_data(frame.iloc[: at + 1], place, statistic)
+        is_alone = len(rows) == 1 and not any(is_word(text) for _, text in rest)
+        if at < LEAST_SUMMARISED:
+            is_footer = is_alone
         else:
-            is_alone = not any(is_word(text) for _, text in rest)
-            is_footer = is_alone and _holds(frame.iloc[:, place], word).sum() == 1
+            are_data = [_is_data(frame.iloc[np.r_[:at, row]], place, found[0]) for row in rows]
+            is_footer = (is_alone and NO_NAME.fullmatch(word)) or 2 * sum(are_data) <= len(rows)
         if is_footer:
             raise InputError(
                 f"Row {frame.index[at]} is labelled {word!r}, so it seems to summarise the rows "
@@ -87,7 +90,7 @@ def _is_data(frame: pd.DataFrame, label: int, statistic: Statistic) -> bool:
                 return False
             (codes if is_code else measures).append(values)
     agree = [_is_statistic(values, peers, statistic) for values in measures or codes]
-    return 2 * sum(agree) < len(agree)
+    return not agree or 2 * sum(agree) < len(agree)
 
 
 def _is_statistic(values: np.ndarray, peers: np.ndarray, statistic: Statistic) -> bool:

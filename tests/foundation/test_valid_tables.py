@@ -6,6 +6,7 @@ import pytest
 
 import matechoice as mc
 from matechoice import InputError
+from matechoice.data.reading import read_table
 
 from ..couples.surveys import OPTIONS, survey, wide
 from .formats import design, design_of
@@ -43,13 +44,29 @@ UNUSABLE = {
 @pytest.mark.parametrize("name", STATISTICS)
 def test_a_person_or_a_site_may_have_the_name_of_a_statistic(name):
     people = PAIRS.assign(name=[*(f"p{n}" for n in range(19)), name], sex="F")
-    sites = PAIRS.assign(site=["north"] * 16 + [name] * 4)
-    for table in (
-        people[["name", *PAIRS]],
-        people[["name", "sex", *PAIRS]],
-        sites[["site", *PAIRS]],
-    ):
-        assert mc.MatedPairs.from_wide(table, **SIDES).sizes[0] == 20
+    # One of a site's rows may well be at the mean, or be the largest.
+    sites = pd.concat([PAIRS, PAIRS.agg(["mean", "max"])]).assign(site=["a"] * 16 + [name] * 6)
+    for table in (people[["name", "sex", *PAIRS]], sites[["site", *PAIRS]]):
+        assert mc.MatedPairs.from_wide(table, **SIDES).sizes[0] == len(table)
+    if name in ("Mean", "Median", "Total"):
+        with pytest.raises(InputError, match=f"labelled '{name}'"):
+            mc.MatedPairs.from_wide(people[["name", *PAIRS]], **SIDES)
+    else:
+        assert mc.MatedPairs.from_wide(people[["name", *PAIRS]], **SIDES).sizes[0] == 20
+
+
+def test_a_list_of_names_may_end_with_max():
+    table = {"him": [*"ABCDEFGHIJK", "Max"], "her": [*"LMOPQRSTUVW", "Ann"]}
+    assert len(read_table(table)) == 12
+
+
+@pytest.mark.parametrize("label", ["Mean", "Total"])
+def test_a_mean_for_each_site_is_refused(label):
+    table = PAIRS.assign(site=np.repeat(list("abcd"), 5))
+    footers = table.groupby("site", as_index=False).mean().assign(nest=label)
+    table = pd.concat([table.assign(nest=range(20)), footers], ignore_index=True)
+    with pytest.raises(InputError, match=f"Row 20 is labelled '{label}'"):
+        mc.MatedPairs.from_wide(table[["nest", "site", *PAIRS]], **SIDES)
 
 
 @pytest.mark.parametrize("name", STATISTICS)
