@@ -32,7 +32,7 @@ def as_results(found: list[Finding], fit: Fit, result: Fit | QualityComparison) 
     for one in found:
         if is_restored(fit, one.subject):
             way = {1: "are higher", -1: "are lower", 0: "differ"}[one.direction]
-            label = f"being restored by {rule}" + f", in {outcome}" * several
+            label = f"being restored by {rule}, in {outcome}"
             clause = f"couples restored by {rule} {way} in {outcome}"
             if others := [own.name for own in variables_of(fit) if own.name != one.subject]:
                 clause += f", given {listed(others, most=4)}"
