@@ -141,7 +141,7 @@ def uncertainty(
         return bool((np.abs(falls / (PROBE**2 / 2) - 1) < 0.5).all())
 
     def invert(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, axes = np.linalg.eigh(information[np.ix_(free, free)])
+        values, axes = _principal_axes(information[np.ix_(free, free)])
         directions, known = np.zeros((len(theta), len(values))), values > LITTLE_INFORMATION
         directions[free] = axes
         for n in np.flatnonzero(~known & (values > FINAL_SD**-2)):
@@ -161,6 +161,14 @@ def uncertainty(
         is_inside = limits.low[j] < theta[j] < limits.high[j]
         free[j] = is_inside and abs(theta[above] - theta[below]) > CLEAR_BEND * error
     return *(invert(free) if free[knots].any() else (root, null)), set(knots[~free[knots]].tolist())
+
+
+def _principal_axes(information: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `eigh`, but through a square root, so that far rows cost the small values no precision."""
+    sizes = np.sqrt(np.maximum(information.diagonal(), 1))[:, None]
+    values, axes = np.linalg.eigh(information / sizes / sizes.T)
+    axes, roots, _ = np.linalg.svd(sizes * axes * np.sqrt(np.maximum(values, 0)))
+    return roots**2, axes
 
 
 def _ambiguous_knots(problem: Problem, theta: np.ndarray, curvature: Curvature) -> set[int]:

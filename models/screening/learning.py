@@ -32,10 +32,9 @@ def learn_layout(
     parts = zip(names.intercepts, designs, matrices, frames, weights, strict=True)
     for stage, (intercept, design, matrix, frame, weight) in enumerate(parts, -1):
         steps, is_far = _survey(design, frame)
-        if is_far.any() and (is_far.all() or not _varies(matrix[~is_far])):
-            is_far[:] = False
+        typical, counted = _without_far(matrix, weight, is_far, steps)
         as_written = _with_own_priors(design, names, model.priors)
-        centring, columns = _columns(design, matrix, weight * ~is_far, steps, as_written)
+        centring, columns = _columns(design, typical, counted, steps, as_written)
         rows, own = _lay_out(intercept, design, names, columns, len(table))
         places |= own
         contrasts += _contrasts(design, as_written, rows, len(table))
@@ -82,9 +81,18 @@ def _survey(design: Design, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray
     return steps, is_far
 
 
-def _varies(matrix: np.ndarray) -> bool:
-    """Whether every column varies by more than its rounding."""
-    return bool((np.ptp(matrix, axis=0) > ROUNDING * np.abs(matrix).max(axis=0)).all())
+def _without_far(
+    matrix: np.ndarray, weights: np.ndarray, is_far: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix and the weights that set the centres and scales."""
+    if is_far.all() or not is_far.any():
+        return matrix, weights
+    near = matrix[~is_far]
+    varies = np.ptp(near, axis=0) > ROUNDING * np.abs(near).max(axis=0)
+    if varies.all():
+        return matrix, weights * ~is_far
+    # Some column needs the far rows, so they stay, with means in place of their other numbers.
+    return np.where(is_far[:, None] & varies & np.isnan(steps), near.mean(axis=0), matrix), weights
 
 
 def _with_own_priors(design: Design, names: Names, priors: Mapping[str, object]) -> np.ndarray:

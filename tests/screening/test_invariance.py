@@ -258,6 +258,30 @@ def test_far_values_are_not_taken_for_separation(far):
         assert (abs(means - b) < se / 2).all()
 
 
+def test_a_far_code_beside_its_own_dummy_does_not_narrow_the_prior():
+    rng = np.random.default_rng(7)
+    unknown = (np.arange(600) % 10 == 0).astype(int)
+    km = np.where(unknown, 9999, rng.exponential(20, 600))
+    y = rng.binomial(1, expit(1 - 0.05 * km) * (1 - unknown))
+    b, se, _ = newton([km[unknown == 0]], y[unknown == 0])
+    log = read({"id": np.arange(600) // 20, "km": km, "unknown": unknown, "y": y})
+    layout = problem_for(Screening("y ~ km + unknown"), log).layout
+    assert layout.table.set_index("name").at["y.km", "scale"] < 2 * km[unknown == 0].std()
+    means = mc.sample(Screening("y ~ km + unknown"), log, **SHORT).summary()["mean"]
+    assert (abs(means[["y.intercept", "y.km"]] - b) < se / 2).all()
+
+
+def test_a_far_code_that_its_own_dummy_absorbs_leaves_the_slope_its_error():
+    rng = np.random.default_rng(7)
+    is_known = np.arange(600) % 10 > 0
+    km = np.where(is_known, rng.exponential(20, 600), 999_999)
+    y = rng.binomial(1, np.where(is_known, expit(1 - 0.05 * km), 0.4))
+    b, se, _ = newton([km[is_known]], y[is_known])
+    log = read({"id": np.arange(600) // 20, "km": km, "unknown": 1 - is_known, "y": y})
+    summary = mc.mle(Screening("y ~ km + unknown"), log, **QUIET).summary()
+    np.testing.assert_allclose(summary[["estimate", "se"]].iloc[:2].T, [b, se], rtol=0.02)
+
+
 def test_ordinary_columns_have_no_far_values():
     rng = np.random.default_rng(0)
     for x in (
