@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from ...data.errors import listed
-from ...inference.findings import LEAST_PROBABILITY, Finding, Size, supported
+from ...inference.findings import LEAST_PROBABILITY, LEVEL, Finding, Size, supported
 from ...inference.profiles import z_score
 from ...inference.results import Estimate, Fit
 from ...inference.screening.attributes import Curve, curves_of
@@ -48,12 +48,13 @@ def findings(result: Result) -> tuple[Finding, ...]:
 
 def findings_with(result: Result, clusters: Mapping[int, np.ndarray]) -> tuple[Finding, ...]:
     """As `findings`, where the rows of some stages, by position, come in these clusters."""
+    classes, result = _classes(result)
     own, tested = Uncertainty(result), testable(result)
     theirs = own if tested is result else Uncertainty(tested)
     pairs = zip(curves_of(result), curves_of(tested), strict=True)
     effects = [(curve, _effect(own, curve, theirs, twin, clusters)) for curve, twin in pairs]
     effects.sort(key=lambda pair: (pair[1].p_value or 0) * pair[1].tries)
-    tests = [*_classes(own), *(finding for _, finding in effects)]
+    tests = [*classes, *(finding for _, finding in effects)]
     is_clear = dict(zip((one.key for one in tests), supported(tests), strict=True))
     screens = [
         one
@@ -207,21 +208,26 @@ def _accepted(result: Result, row: Mapping[str, Any]) -> str:
     )
 
 
-def _classes(own: Uncertainty) -> Iterator[Finding]:
-    """The number of classes against one fewer, which a changed model cannot be refitted with."""
-    result, count = own.result, own.result.model.classes
+def _classes(result: Result) -> tuple[list[Finding], Result]:
+    """The test of the classes against one fewer, and the result with no class that fails it.
+
+    A needless class gathers choosers whose noise looks alike, and so makes effects up.
+    """
+    count = result.model.classes
     if count == 1 or getattr(result, "is_changed", False):
-        return
+        return [], result
     fewer = refit(result, result.model.changed(classes=count - 1))
     height = result.details["log_likelihood"] if isinstance(result, Fit) else result.log_likelihood
     # The likelihood ratio is no χ². Wolfe's approximation doubles the degrees of freedom.
     df = 2 * len(problem_of(result).layout.shown)
-    shares = listed(f"{share:.0%}" for share in own.shares)
-    yield Finding(
+    p_value = float(chdtrc(df, max(2 * (height - fewer.log_likelihood), 0)))
+    shares = listed(f"{share:.0%}" for share in Uncertainty(result).shares)
+    finding = Finding(
         "classes",
         str(count),
-        float(chdtrc(df, max(2 * (height - fewer.log_likelihood), 0))),
+        p_value,
         label=f"{count} kinds",
         clause="there are {} of chooser",
         details=(f"The classes hold {shares} of the choosers.",),
     )
+    return [finding], result if p_value < LEVEL else _classes(fewer)[1]

@@ -35,6 +35,14 @@ def test_nothing_is_claimed_of_noise_and_a_real_effect_is():
     assert binom.sf(false - 1, studies, 0.08) > LEVEL and binom.cdf(true, studies, 0.8) > LEVEL
 
 
+def test_a_needless_class_makes_no_effect_up():
+    model, false, studies = Screening("yes ~ w + z", classes=2), 0, 16
+    for seed in range(studies):
+        frame, rng = offers(seed, 60, 10)
+        false += bool(found(model, decided(frame, 0, rng)))
+    assert binom.sf(false - 1, studies, 0.08) > LEVEL
+
+
 def test_choosers_who_differ_do_not_make_an_effect():
     false, studies = 0, 40
     for seed in range(studies):
