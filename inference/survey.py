@@ -17,6 +17,7 @@ MOST_COLUMNS_SETTLED = 3
 EXTREME_LEVEL = 0.005
 # More than this share is a second population, and not a few slips.
 MOST_EXTREME = 0.05
+FEWEST_FOR_SCALE = 20
 # A normal distribution's SD over its median absolute deviation, and that estimate's efficiency.
 SD_PER_MAD, MAD_EFFICIENCY = 1.4826, 0.37
 
@@ -51,14 +52,18 @@ def between_groups(values: np.ndarray, codes: np.ndarray) -> float | None:
     return min(float(fdtrc(between, within, ratio.max())) * len(ratio), 1.0)
 
 
-def extreme_rows(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Which [row, column] values lie far from the median of their group."""
+def extreme_rows(values: np.ndarray, codes: np.ndarray, split: int = 0) -> np.ndarray:
+    """Which [row, column] values lie far from the median of their group.
+
+    The rows before and after `split` may differ in spread, and then the wider sets the scale.
+    """
     from scipy.special import stdtrit
 
     gaps = np.abs(values - pd.DataFrame(values).groupby(codes).transform("median").to_numpy())
     freedom = MAD_EFFICIENCY * (len(values) - len(np.unique(codes)))
     reach = -stdtrit(max(freedom, 1), EXTREME_LEVEL / 2 / values.size)
-    far = gaps > reach * SD_PER_MAD * np.median(gaps, axis=0)
+    parts = [gaps, *(part for part in np.split(gaps, [split]) if len(part) >= FEWEST_FOR_SCALE)]
+    far = gaps > reach * SD_PER_MAD * np.max([np.median(part, axis=0) for part in parts], axis=0)
     return far & (far.sum(axis=0) <= max(MOST_EXTREME * len(values), 1))
 
 

@@ -39,7 +39,7 @@ def evidence(model: Preference, data: Any, seed: int, trait: str | None = None) 
         null = random_mating(full)
         if trait is not None and len(data.traits) > 1:
             given = {other: full.given(name, other) for other in data.traits} | {trait: 0}
-            null = replace(full, **{name: given})
+            null = replace(full, **{name: {k: v for k, v in given.items() if v is not None}})
         if (p_value := p_value_of(null, full, data, seed)) is not None:
             found.append(p_value)
     return min(min(found) * len(found), 1.0) if found else None

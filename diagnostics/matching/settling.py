@@ -62,7 +62,7 @@ def without_extremes(result: Any) -> list[Refit]:
         pairs, *singles = strata(result)
         sexes = (data.female, data.single_females), (data.male, data.single_males)
         codes = [np.concatenate([pairs, own]) for own in singles]
-        far = [extreme_rows(np.vstack(sex), own) for sex, own in zip(sexes, codes, strict=True)]
+        far = [extreme_rows(np.vstack(x), k, len(pairs)) for x, k in zip(sexes, codes, strict=True)]
     else:
         far = [extreme_rows(sex, data.group) for sex in (data.female, data.male)]
     count, units = int(sum(x.sum() for x in far)), len(data.female)

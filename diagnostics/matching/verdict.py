@@ -182,7 +182,7 @@ def _remarks(study: Study, lead: str, passing: list[str], findings: list[Finding
                 if maximum(rule, data, result.seed).log_likelihood > own - LEAST_GAP:
                     close.append(name_of(rule, model))
         if close:
-            yield f"The data cannot settle the rule: {quoted(close)} would do about as well."
+            yield f"The data cannot settle the rule: {quoted(close)} would do as well, or better."
         marked = zip(findings, supported(findings), strict=True)
         if not any(holds for one, holds in marked if one.kind == "preference"):
             yield f"Mating is not random by {listed(data.traits)} together, but no one stands out."
