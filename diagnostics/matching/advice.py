@@ -83,7 +83,9 @@ def command_options(model: Preference, base: Preference) -> dict[str, Any] | Non
     changes = differences(model, base)
     if base.values("alpha") == [0]:  # The command always fits random mating beside its rule.
         changes.pop("alpha", None)
-    if type(model) is not type(base) or "disassortative" in changes:
+    if type(model) is not type(base) and getattr(base, "delta", None) is not None:
+        return None  # No option takes --delta back.
+    if type(model) is not type(base) or "disassortative" in changes or not changes:
         changes.pop("disassortative", None)
         [rule] = (name for name, rule in RULES.items() if rule is type(model))
         changes["rule"] = "disassortative" if getattr(model, "disassortative", False) else rule

@@ -95,7 +95,7 @@ def test_the_answer_names_only_the_chosen_trait():
     for seed in range(10):
         data = mc.simulate_pairs(alpha=[0.5, 0], correlation=0.7, pairs=200, seed=seed)
         answer = assess(mc.mle(mc.Matching(), data), False)[0][1]
-        assert "trait 1" in set(answer.claims["subject"])
+        assert "resemble each other in trait 1" in answer.headline
         named += "trait 2" in set(answer.claims["subject"])
     assert named < 3
 
