@@ -95,7 +95,7 @@ class Regression:
         # Each column that is the same throughout a cluster uses up one of them.
         spare = count - max(int(is_constant_within(self.matrix, clusters).sum()), 1)
         factor = (sums**2).sum(axis=1).mean() * count / max(spare, 1)
-        return DesignEffect(max(float(factor), 1.0), min(spare, 1 / float(shares @ shares)))
+        return DesignEffect(max(float(factor), 1.0), min(float(spare), 1 / float(shares @ shares)))
 
     def confounding(self, groups: np.ndarray, clusters: np.ndarray) -> float:
         """The p-value that the predictors' means in each group add nothing: Mundlak's test.

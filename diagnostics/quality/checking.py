@@ -114,7 +114,7 @@ def _most_bent(fit: Fit) -> Variable | None:
 
     def bend(variable: Variable) -> float:
         square = (variable.values - variable.values.mean()) ** 2
-        return abs(_standard(square - basis @ (basis.T @ square)) @ errors)
+        return abs(float(_standard(square - basis @ (basis.T @ square)) @ errors))
 
     straight = [
         one

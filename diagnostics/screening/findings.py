@@ -7,7 +7,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc
 
 from ...data.errors import listed
@@ -146,7 +145,8 @@ def _size(own: Uncertainty, curve: Curve, inflation: DesignEffect) -> tuple[Size
     ratios = np.exp((gaps[k, n] + np.array([0, -1, 1]) * reach[k, n]).clip(None, LARGEST_LOGIT))
     # Only a single coefficient has a sign that every refit would give the same meaning.
     is_single = result.model.classes == len(curve.stage.parameters(curve.variable)) == 1
-    return Size(measure, *ratios.tolist(), " times"), int(np.sign(gaps[0, 0])) * is_single
+    ratio, lower, upper = ratios.tolist()
+    return Size(measure, ratio, lower, upper, " times"), int(np.sign(gaps[0, 0])) * is_single
 
 
 def _shapes(own: Uncertainty, curve: Curve) -> Iterator[str]:
@@ -200,7 +200,7 @@ def _screens(own: Uncertainty, curve: Curve, has_effect: bool) -> Iterator[Findi
 def _accepted(result: Result, row: Mapping[str, Any]) -> str:
     who = f"Class {row['latent_class']}" if result.model.classes > 1 else "The typical chooser"
     is_maker = row["kind"] == "deal maker"
-    if pd.isna(row.get("accept_from")):
+    if "accept_from" not in row:
         return f"{who} {'favours' if is_maker else 'rejects'} {row['attribute']} at {row['stage']}."
     return (
         f"{who} {'favours' if is_maker else 'accepts'} {row['attribute']} from "

@@ -52,7 +52,9 @@ def _of_comparison(name: str, result: RuleComparison) -> Facts:
 
 def _findings(result: RuleComparison) -> Iterator[Finding]:
     """Each rule that fits the couples, but for random pairing."""
-    for name, row in result.table.sort_values("probability", ascending=False).iterrows():
+    for name, row in (
+        result.table.sort_values("probability", ascending=False).to_dict("index").items()
+    ):
         rule, probability = str(name), float(row["probability"])
         if row["fit_p"] >= LEAST_FIT_P and not _is_random(result.fits[rule]):
             label = f"{spoken(rule)} ({_percent(probability)})"
