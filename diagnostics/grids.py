@@ -46,8 +46,10 @@ def grids(table: pd.DataFrame) -> list[Grid]:
     if not isinstance(table.index, pd.RangeIndex) or table.index.name:
         for level, name in enumerate(table.index.names):
             labels.append(_column(_heading(name or ""), table.index.get_level_values(level)))
-    columns, over = _columns(table), _heading(table.columns.name or "")
-    parts = ceil(len(columns) / MOST_COLUMNS) if labels else 1
+    columns = [column for column in _columns(table) if any(column.cells)]
+    over = _heading(table.columns.name or "")
+    # Rows with no labels could not be followed from one part to the next.
+    parts = ceil(len(columns) / (MOST_COLUMNS if labels else max(len(columns), 1)))
     width = ceil(len(columns) / max(parts, 1))
     return [Grid(labels, columns[k * width : (k + 1) * width], over) for k in range(parts)]
 

@@ -1,12 +1,14 @@
 """Each placebo study, and how a user would analyse it."""
 
 from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
 
 import matechoice as mc
 from matechoice.inference.couples.study import comparison
 from matechoice.inference.couples.study.classifier import train
+from matechoice.inference.couples.study.draws import central
 from matechoice.inference.couples.study.simulations import Design, simulate_studies
 from matechoice.inference.matching import rivals as matching
 from matechoice.inference.screening import rivals as screening
@@ -20,6 +22,8 @@ SIZES = {"female_trait": "female_size", "male_trait": "male_size"}
 SCREENING = mc.Screening("like ~ age + height + photo")
 QUALITY = mc.RelationshipQuality("satisfaction ~ years + income + fulfilment", standardize=False)
 CLARITY = 0.757
+# No claim rests on a stochastic rule's accuracy, so it need not be precise.
+ACCURACY_RUNS = 5
 
 read_pairs = partial(mc.MatedPairs.from_wide, **SIZES, one_sided="single")
 read_trials = partial(mc.MatingTrials.from_table, **SIZES, mated="mated")
@@ -57,7 +61,7 @@ def matching_maxima(read, table, seed):
 
 def screening_maxima(table, seed):
     """The estimates from which `analyze` would pick a model to sample."""
-    return screening.usual_rivals(SCREENING, read_log(table), Run.of(seed, **QUIET))
+    return screening.usual_rivals(SCREENING, read_log(table), Run.of(seed, **QUIET))[1]
 
 
 def judged(rules=None, market=None):
@@ -75,8 +79,12 @@ def judged(rules=None, market=None):
     def analysis(table, seed):
         named, world, design, simulations, networks = simulated()
         couples = read_couples(table)
-        scores = comparison._accuracy(couples, named, Run.of(seed, **QUIET))
-        return comparison.judge(couples, list(named), world, design, simulations, scores, networks)
+        fixed = {name: central(rule) for name, rule in named.items()}
+        accuracy = mc.restore_couples(couples, fixed, ACCURACY_RUNS, seed=seed, **QUIET)
+        scores = accuracy.summary().filter(["accuracy", "best_likely"])
+        with patch.object(comparison, "train", return_value=networks):
+            found = comparison.judge(couples, list(named), world, design, simulations, scores)
+        return {"accuracy": accuracy, "probabilities": found}
 
     return analysis
 
