@@ -56,7 +56,7 @@ def matching_maxima(read, table, seed):
     """The models that `analyze` would sample, by maximum likelihood."""
     data = read(table)
     models = matching.usual_rivals(mc.Matching(), data, Run.of(seed, **QUIET))
-    return {name: mc.mle(model, data, seed=seed, **QUIET) for name, model in models.items()}
+    return {name: matching.maximum(model, data, seed) for name, model in models.items()}
 
 
 def screening_maxima(table, seed):
