@@ -1,7 +1,6 @@
 """Each placebo study, and how a user would analyse it."""
 
 from functools import cache, partial
-from unittest.mock import patch
 
 import numpy as np
 
@@ -61,7 +60,7 @@ def matching_maxima(read, table, seed):
 
 def screening_maxima(table, seed):
     """The estimates from which `analyze` would pick a model to sample."""
-    return screening.usual_rivals(SCREENING, read_log(table), Run.of(seed, **QUIET))[1]
+    return screening.usual_rivals(SCREENING, read_log(table), Run.of(seed, **QUIET))
 
 
 def judged(rules=None, market=None):
@@ -82,8 +81,7 @@ def judged(rules=None, market=None):
         fixed = {name: central(rule) for name, rule in named.items()}
         accuracy = mc.restore_couples(couples, fixed, ACCURACY_RUNS, seed=seed, **QUIET)
         scores = accuracy.summary().filter(["accuracy", "best_likely"])
-        with patch.object(comparison, "train", return_value=networks):
-            found = comparison.judge(couples, list(named), world, design, simulations, scores)
+        found = comparison.judge(couples, list(named), world, design, simulations, scores, networks)
         return {"accuracy": accuracy, "probabilities": found}
 
     return analysis
