@@ -94,7 +94,7 @@ def matching_study(name, make, read, alpha, test):
         told=partial(matching_maxima, read),
         default=analyzed(read),
         interval=interval_of("alpha"),
-        twin=Twin(("preference", "size"), alpha, test),
+        twin=Twin(("preference", "female_size / male_size"), alpha, test),
     )
 
 
