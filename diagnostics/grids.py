@@ -63,6 +63,11 @@ def _columns(table: pd.DataFrame) -> list[Column]:
             limits = zip(map(_cell, values), map(_cell, table["upper"]), strict=True)
             cells = [MISSING if a == b == MISSING else f"{a} to {b}" for a, b in limits]
             columns.append(Column(INTERVAL, cells, True))
+        elif name == "note":
+            notes = list(map(_cell, values))
+            pairs = zip(notes, ["", *notes], strict=False)
+            cells = ["as above" if note and note == last else note for note, last in pairs]
+            columns.append(Column("note", cells, False))
         elif not (has_interval and name == "upper"):
             columns.append(_column(_heading(name), values))
     return columns
