@@ -45,7 +45,7 @@ class Advice:
         else:
             steps += [f"read the table with {_keywords(self.reading)}"] * bool(self.reading)
             steps += [f"fit {self.model!r}"] * (self.model is not None)
-            steps += [f"sample with {_keywords(self.sampling)}"] * bool(self.sampling)
+            steps += [f"run again with {_keywords(self.sampling)}"] * bool(self.sampling)
         return f"{self.purpose}, {listed(steps)}."
 
     __repr__ = __str__

@@ -171,8 +171,8 @@ def convergence_checks(fit: Fit, quantities: xr.Dataset) -> list[Check]:
     draws = values.shape[2]
     longer = Advice("For more draws", sampling={"draws": 4 * draws})
     disagree = (
-        f"The chains disagree on {labels[worst]}. If longer ones still do, the data support rival "
-        "answers, and a simpler model is safer."
+        f"The computation has not settled: the chains disagree on {labels[worst]}. If longer ones "
+        "still do, the data support rival answers, and a simpler model is safer."
     )
     agreeing = longer
     if values.shape[1] == 1:
@@ -190,15 +190,15 @@ def convergence_checks(fit: Fit, quantities: xr.Dataset) -> list[Check]:
             "smallest effective sample size",
             ess[slowest],
             ess[slowest] >= LEAST_ESS,
-            f"There are too few independent draws of {labels[slowest]}.",
+            f"The computation was too short: it has few independent draws of {labels[slowest]}.",
             remedies=(longer,),
         ),
         Check(
             "divergences",
             divergences,
             divergences == 0,
-            "The sampler could not reach part of the posterior. A simpler model or more "
-            "informative priors may help.",
+            "The computation had trouble: the sampler could not reach part of the posterior. A "
+            "simpler model or more informative priors may help.",
             remedies=(Advice("For smaller steps", sampling={"target_accept": 0.99}),),
         ),
     ]

@@ -136,7 +136,9 @@ def _stacking(pointwise: np.ndarray) -> np.ndarray:
 
 def _classes(result: Any) -> dict[str, float]:
     columns = {"smallest_share": 1.0, "entropy": np.nan}
-    if getattr(result.model, "classes", 1) > 1:
+    if getattr(result.model, "classes", 1) > 1 and getattr(result, "is_changed", False):
+        columns["smallest_share"] = np.nan  # Only the user's graph knows who is in which class.
+    elif getattr(result.model, "classes", 1) > 1:
         from scipy.special import entr
 
         shares = membership(result).to_numpy(dtype=float)

@@ -112,7 +112,7 @@ def concluded(study: Study, facts: Facts) -> Conclusion:
         _headline(facts, decision),
         tuple(dict.fromkeys(filter(None, paragraphs))),
         facts.lead,
-        claims_table(facts.findings, decision.claimed),
+        _claims(facts.findings, decision.claimed),
         decision.is_withheld,
         tuple({str(one): one for one in advice}.values()),
         tuple(size_in_words(one.size) for one in shown if one.size)[:MOST_NAMED],
@@ -123,7 +123,7 @@ def concluded(study: Study, facts: Facts) -> Conclusion:
     )
 
 
-def claims_table(findings: tuple[Finding, ...], claimed: list[Finding]) -> pd.DataFrame:
+def _claims(findings: tuple[Finding, ...], claimed: list[Finding]) -> pd.DataFrame:
     rows = []
     for one, p_value in zip(findings, corrected(findings), strict=True):
         if any(one is other for other in claimed):

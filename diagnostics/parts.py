@@ -78,20 +78,3 @@ class Facts:
     set_aside: Mapping[str, str] = field(default_factory=dict)
     rejected: tuple[Any, ...] = ()
     checks: tuple[Check, ...] = ()
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What a study found, in plain words.
-
-    Attributes:
-        headline: One sentence.
-        paragraphs: A few more.
-        lead: The name of the result on which the answer rests, whose checks open the report.
-        if_failed: What a failed check means for this answer.
-    """
-
-    headline: str
-    paragraphs: tuple[str, ...]
-    lead: str
-    if_failed: str = "Read why, below, before you rely on this answer."

@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 from ..data.arguments import by_name, checked
 from ..data.errors import InputError
-from ..inference.families import hook, optional_hook
+from ..inference.families import hook
 from ..inference.progress import progress_bar
 from ..inference.results import Estimate, Fit, Result
 from .advice import Advice, flags_of
 from .checks import Checks, check
 from .compare import compare
-from .conclusion import Conclusion, claims_table, concluded
+from .conclusion import Conclusion, concluded
 from .parts import Facts, Study
 
 Results = Annotated[Result | Mapping[Any, Result], "one result, or a dict of them"]
@@ -77,20 +77,6 @@ def _assess(
         {name: checks_of(result, cores, progress) for name, result in results.items()},
     )
     with progress_bar("Finding the answer", show=progress):
-        if optional_hook(first, "facts", "diagnostics") is None:
-            old = hook(first, "answer", "diagnostics", verb="report")(study)
-            ok = study.checks[old.lead].ok
-            return study, Conclusion(
-                old.headline,
-                old.paragraphs,
-                old.lead,
-                claims_table((), []),
-                not ok,
-                (),
-                trust="sound" if ok else "doubtful",
-                trust_text=study.checks[old.lead].verdict if ok else old.if_failed,
-                doubts=tuple(study.checks[old.lead].failed),
-            )
         facts: Facts = hook(first, "facts", "diagnostics", verb="report")(study)
         study = _with_open_advice(study, facts, as_flags)
         return study, concluded(study, facts)

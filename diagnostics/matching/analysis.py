@@ -31,7 +31,7 @@ def analysis(
     if rivals:
         with progress_bar("Finding rivals (the first run also compiles)", show=sampling.progress):
             models = usual_rivals(first, data, sampling, search_classes=classes is None)
-            models = _without_spare_classes(models, first, data, sampling.seed)
+            models = _with_sound_classes(models, first, data, sampling.seed)
     fits = {}
     with progress_bar(f"Fitting {len(models)} models", len(models), sampling.progress) as advance:
         for name, rival in models.items():
@@ -47,12 +47,21 @@ def analysis(
     return fits
 
 
-def _without_spare_classes(
+def _with_sound_classes(
     models: dict[str, Preference], first: Preference, data: Any, seed: int
 ) -> dict[str, Preference]:
-    """Classes are slow to sample. Where no answer can rest on them, their best model will do."""
-    maxima = {k: maximum(m, data, seed) for k, m in models.items() if m.classes > first.classes}
-    if any(all(check.ok for check in class_checks(one)) for one in maxima.values()):
+    """The models, with as many of BIC's classes as pass their checks.
+
+    Classes are slow to sample. If none pass, no answer can rest on them, and their best will do.
+    """
+    classed = [model for model in models.values() if model.classes > first.classes]
+    if not classed:
         return models
-    spare = sorted(maxima, key=lambda name: maxima[name].bic)[1:]
-    return {name: model for name, model in models.items() if name not in spare}
+    kept = [min(classed, key=lambda model: maximum(model, data, seed).bic)]
+    for classes in range(classed[0].classes, first.classes, -1):
+        fewer = [replace(model, classes=classes) for model in classed]
+        if any(all(x.ok for x in class_checks(maximum(model, data, seed))) for model in fewer):
+            kept = fewer
+            break
+    plain = {name: model for name, model in models.items() if model.classes == first.classes}
+    return plain | {name_of(model, first): model for model in kept}

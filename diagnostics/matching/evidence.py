@@ -1,6 +1,7 @@
 """Tests of random mating against a rule, and the sizes of what they find."""
 
 import math
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from ...models.matching import Directional, Matching, Preference
 from ...models.matching.layout import Layout
 from ...models.matching.prepare import is_negative
 
+OF_SEX = {"female", "male", "f", "m", "her", "his", "wife", "husband"}
 RESEMBLE = "partners resemble each other in {}"
 DIFFER = "partners are less alike in {} than chance would make them"
 
@@ -62,9 +64,30 @@ def preferences_under(model: Preference, result: Any) -> list[Finding]:
             # A preference can also show in who is left single, with no resemblance.
             clause = RESEMBLE if size.lower > 0 else DIFFER if size.upper < 0 else ""
         found.append(
-            Finding("preference", trait, p_value, size=size, direction=direction, clause=clause)
+            Finding(
+                "preference",
+                trait,
+                p_value,
+                size=size,
+                direction=direction,
+                label=spoken(data, at),
+                clause=clause,
+            )
         )
     return found
+
+
+def spoken(data: Any, trait: int) -> str:
+    """A trait's name in a sentence: "size" for female_size and male_size, if that is clear."""
+
+    def common(at: int) -> str:
+        hers, his = (re.split(r"[\s_.]+", names[at]) for names in data.columns)
+        rest = [[word for word in words if word.lower() not in OF_SEX] for words in (hers, his)]
+        is_alike = hers != his and rest[0] == rest[1] != []
+        return " ".join(rest[0]) if is_alike else data.traits[at]
+
+    names = list(map(common, range(len(data.traits))))
+    return names[trait] if names.count(names[trait]) == 1 else data.traits[trait]
 
 
 def strata(result: Any) -> list[np.ndarray]:
@@ -90,7 +113,7 @@ def correlation(result: Any, trait: int) -> Size:
         middle = np.arctanh(np.corrcoef(both.T)[0, 1])
     reach = z_score(0.95) / math.sqrt(freedom) if freedom > 0 else math.nan
     within = " within classes" if result.model.classes > 1 else " within groups" * bool(data.groups)
-    measure = f"correlation between partners in {data.traits[trait]}{within}"
+    measure = f"correlation between partners in {spoken(data, trait)}{within}"
     return Size(measure, *np.tanh([middle, middle - reach, middle + reach]).tolist())
 
 
@@ -105,7 +128,7 @@ def parameter_size(result: Any, trait: int) -> Size | None:
         return None
     is_estimate = isinstance(result, Estimate)
     lower, upper = result.interval(label) if is_estimate else np.quantile(draws, [0.025, 0.975])
-    measure = f"strength of preference ({name}) for {result.data.traits[trait]}"
+    measure = f"strength of preference ({name}) for {spoken(result.data, trait)}"
     return Size(measure, float(draws.mean()), float(lower), float(upper))
 
 

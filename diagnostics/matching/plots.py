@@ -36,9 +36,11 @@ MOST_GROUPS_SHOWN = 60
 def plots(result: Fit | Estimate) -> dict[str, Plot]:
     is_fit, found = isinstance(result, Fit), {}
     if not is_random(result):
-        band = " The band holds 95% of the draws." if is_fit else ""
-        caption = f"How the chance of mating depends on the partner.{band}"
-        found["mating"] = Plot("The mating function", caption, partial(mating_figure, result))
+        band = " The band is a 95% interval." if is_fit else ""
+        caption = f"The mating function, as the model estimates it.{band}"
+        found["mating"] = Plot(
+            "The chance of mating with each partner", caption, partial(mating_figure, result)
+        )
     if isinstance(result.data, MatedPairs):
         caption = (
             "Each dot is a pair. The inner and outer rings should hold 50% and 90% of them. Dashed "

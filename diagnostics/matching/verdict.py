@@ -25,7 +25,7 @@ from .words import amount, description, strongest_allowed
 # The first rule's part of the tests' level. The others, which were not asked for, share the rest.
 FIRST_SHARE = 0.7
 CAUSES = {
-    True: ("populations that differ by place, year or observer", "partners who grow alike"),
+    True: ("partners who grow alike", "differences among places, years and observers"),
     False: ("individuals who were tried several times", "a trait that goes along with this one"),
 }
 UNSOUND = "classes that overlap or are tiny fail their own check, and may be no more than skew"

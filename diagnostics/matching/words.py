@@ -13,7 +13,7 @@ from ...models.matching import Directional, Matching, Preference
 from ...models.matching.layout import Layout
 from ...models.matching.prepare import is_negative
 from ..wording import figure
-from .evidence import correlation, parameter_size
+from .evidence import correlation, parameter_size, spoken
 
 
 def chosen_sex(model: Preference) -> str:
@@ -32,7 +32,7 @@ def amount(data: Any) -> str:
 
 def description(result: Any, at: int) -> Iterator[str]:
     """What the rule says of one trait, if the preference is real."""
-    model, layout, trait = result.model, Layout(result.model, result.data), result.data.traits[at]
+    model, layout, trait = result.model, Layout(result.model, result.data), spoken(result.data, at)
     if model.pooling != "shared":
         yield "Each group has its own preference: see the estimates below."
         return
@@ -67,7 +67,7 @@ def description(result: Any, at: int) -> Iterator[str]:
 
 def strongest_allowed(result: Any, at: int) -> Iterator[str]:
     """How strong a preference for one trait could be, though none was found."""
-    trait, size = result.data.traits[at], parameter_size(result, at)
+    trait, size = spoken(result.data, at), parameter_size(result, at)
     opening = f"That does not prove indifference to {trait}: the data still allow"
     if size is not None and math.isfinite(size.upper):
         if isinstance(result.model, Directional) or size.upper <= 0:

@@ -121,6 +121,16 @@ def test_claims_keep_their_level_and_their_power_among_the_usual_rivals():
     assert sum(is_claimed(0.29, seed) for seed in range(30)) >= 18
 
 
+@pytest.mark.parametrize(
+    ("her", "his", "name"),
+    [("size_f", "size_m", "size"), ("leg_mm", "wing_mm", "leg_mm / wing_mm")],
+)
+def test_one_trait_in_two_columns_has_one_name(her, his, name):
+    frame = table(0.5).rename(columns={"her": her, "his": his})
+    data = mc.MatedPairs.from_wide(frame, female_trait=her, male_trait=his)
+    assert f"each other in {name}" in conclude(mc.mle(mc.Matching(), data)).headline
+
+
 def test_a_given_number_of_classes_is_not_searched():
     assert list(mc.analyze(HIDDEN, classes=1, draws=50, **QUIET))[:2] == ["matching", "random"]
     assert all(fit.model.classes == 1 for fit in mc.analyze(HIDDEN, classes=1, **QUIET).values())
