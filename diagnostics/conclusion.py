@@ -97,7 +97,8 @@ def concluded(study: Study, facts: Facts) -> Conclusion:
     """Decide what a study claims, and word it."""
     checks, decision = study.checks[facts.lead], _decide(study, facts)
     remarks = [one for one in checks.failed if not any(one is doubt for doubt in decision.doubts)]
-    shown = decision.claimed or decision.held or decision.absent
+    ranks = decision.claimed, decision.held, decision.absent
+    shown = next((rank for rank in ranks if any(one.size for one in rank)), [])
     advice = [advice for one in (*decision.doubts, *remarks) for advice in one.remedies]
     paragraphs = [
         *(" ".join(one.details) for one in decision.claimed),
