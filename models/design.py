@@ -162,10 +162,6 @@ class Design:
         """The attribute of a term that is no interaction: numbers, or positions in `levels`."""
         return term.codings[0].values(Evaluator(Table(frame), self.moments))
 
-    def basis(self, term: Term, values: np.ndarray) -> np.ndarray:
-        """That term's columns at values of its attribute."""
-        return term.codings[0].basis(np.asarray(values)).astype(float)
-
 
 def learn(factors: Sequence[tuple[Factor, ...]], frame: pd.DataFrame) -> tuple[Design, np.ndarray]:
     """Learn each term's coding from complete rows, and return it with their matrix."""

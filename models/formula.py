@@ -1,5 +1,6 @@
 """Model formulas, such as `write ~ spline(age_gap) + C(smokes)`."""
 
+import ast
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -77,15 +78,22 @@ class Formula:
         """The design whose `state` this is. With None, that of plain numbers."""
         return restore(self._parsed[1], state)
 
-    def with_degree(self, degree: int) -> "Formula":
-        """The same formula with each spline replaced by a polynomial: degree 1 is a line."""
+    def with_degree(self, degree: int, frame: pd.DataFrame | None = None) -> "Formula":
+        """The same formula with each spline replaced by a polynomial: degree 1 is a line.
+
+        The line is `x` if `frame` shows that column to be numbers. Otherwise it is `I(x)`, since
+        labelled codes would become a category.
+        """
 
         def rewritten(factor: Factor) -> str:
             if factor.kind != "spline":
                 return factor.code
-            # Without I(), a column of labelled codes would become a category, and no line.
-            argument = source(factor.argument)
-            return f"poly({argument}, {degree})" if degree > 1 else f"I({argument})"
+            node, argument = factor.argument, source(factor.argument)
+            if degree > 1:
+                return f"poly({argument}, {degree})"
+            if frame is None or not isinstance(node, ast.Name):
+                return f"I({argument})"
+            return argument if Table(frame).share_numeric(node.id) == 1 else f"I({argument})"
 
         terms = [":".join(map(rewritten, term)) for term in self._parsed[1]]
         outcome = self.outcome or ""

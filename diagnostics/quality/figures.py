@@ -61,11 +61,12 @@ def plots(result: Fit | QualityComparison) -> dict[str, Plot]:
         "A line far outside its histogram marks a feature that the model cannot reproduce.",
         partial(_predictive, result),
     )
-    found["prior"] = Plot(
-        "Priors" if result.kind == "prior" else "Prior and posterior",
-        "A posterior much narrower than its prior was learned from the data.",
-        partial(_prior, result),
-    )
+    if result.kind == "prior" or result.has_known_priors:
+        found["prior"] = Plot(
+            "Priors" if result.kind == "prior" else "Prior and posterior",
+            "A posterior much narrower than its prior was learned from the data.",
+            partial(_prior, result),
+        )
     return found
 
 

@@ -61,7 +61,7 @@ def record(result: Fit | QualityComparison) -> dict[str, str]:
         scale = f"; mean {mean:.4g}, SD {sd:.4g}" if fit.model.standardize else ""
         lines[f"Outcome {outcome}"] = used + scale
         lines["Rule"] = repr(fit.model.rule)
-        priors = [f"{name}: {in_brief(prior)}" for name, prior in prepared.priors.items()]
-        centred = " Default priors are for centred columns." * (prepared.saved_names is None)
-        lines[f"Priors for {outcome}"] = f"{'; '.join(priors)}.{centred}"
+        if fit.has_known_priors:
+            priors = "; ".join(f"{name}: {in_brief(one)}" for name, one in prepared.priors.items())
+            lines[f"Priors for {outcome}"] = f"{priors}. Default priors are for centred columns."
     return lines

@@ -8,7 +8,7 @@ from ...data.errors import listed
 from ...inference.results import Estimate, Fit
 from ...inference.screening.attributes import curves_of
 from ...inference.screening.predictions import has_members, membership
-from ...inference.screening.search import one_class_height
+from ...inference.screening.search import one_class_log_likelihood
 from ...inference.screening.shapes import SCREEN_KINDS
 from ...inference.screening.values import Result, identified, label, problem_of
 from ...models.screening.likelihood import Problem
@@ -119,7 +119,7 @@ def _pickiness_check(result: Result, problem: Problem) -> Check:
     )
     extra = (problem.classes - 1) * len(problem.layout.shown) + problem.n_sds - rival.n_sds
     cost = extra * math.log(len(problem.choices.ids)) / 2
-    gain = own - one_class_height(rival, flat_priors(rival, 30)) - cost
+    gain = own - one_class_log_likelihood(rival, flat_priors(rival, 30)) - cost
     return Check(
         "gain of the classes over pickiness alone",
         gain,

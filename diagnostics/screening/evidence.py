@@ -11,8 +11,7 @@ from ...data.errors import InputError
 from ...inference.results import Estimate, Fit
 from ...inference.screening.attributes import Curve, FittedStage, stages_of
 from ...inference.screening.estimate import maximize
-from ...inference.screening.marginal import NUDGE
-from ...inference.screening.marginal import _nudged as nudged
+from ...inference.screening.marginal import NUDGE, nudged
 from ...inference.screening.predictions import predict
 from ...inference.screening.rivals import fit_rival
 from ...inference.screening.shapes import MOST_DRAWS, pooled_draws

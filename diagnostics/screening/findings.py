@@ -14,7 +14,7 @@ from ...inference.findings import LEAST_PROBABILITY, LEVEL, Finding, Size, suppo
 from ...inference.profiles import z_score
 from ...inference.results import Estimate, Fit
 from ...inference.screening.attributes import Curve, curves_of
-from ...inference.screening.marginal import _is_identified as is_identified
+from ...inference.screening.marginal import is_identified
 from ...inference.screening.shapes import SCREEN_KINDS, curve_values, screens_of
 from ...inference.screening.values import Result, problem_of
 from ...inference.wald import DesignEffect

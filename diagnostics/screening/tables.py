@@ -63,7 +63,7 @@ def record(result: Result) -> dict[str, str]:
         lines["Search"] = "{starts_agreeing} of {starts} starts reached the best fit".format_map(
             result.details
         )
-    if isinstance(result, Fit):
+    if isinstance(result, Fit) and result.has_known_priors:
         alike: dict[str, list[str]] = {}
         for name, prior in stated_priors(problem).items():
             alike.setdefault(in_brief(prior), []).append(name)

@@ -19,7 +19,8 @@ LIBRARIES = ("matechoice", "pymc", "pytensor", "nutpie", "arviz-stats", "numba",
 
 
 @cache
-def _versions() -> dict[str, str]:
+def installed() -> dict[str, str]:
+    """The versions of Python and of the libraries."""
     return {"python": sys.version.split()[0]} | {name: version(name) for name in LIBRARIES}
 
 
@@ -32,7 +33,7 @@ class Result:
         surveyed: What was found in the table's unused columns, which a saved result lacks.
     """
 
-    versions: dict[str, str] = field(default_factory=lambda: dict(_versions()), kw_only=True)
+    versions: dict[str, str] = field(default_factory=lambda: dict(installed()), kw_only=True)
     surveyed: Any = field(default=None, kw_only=True)
 
     def summary(self) -> pd.DataFrame:

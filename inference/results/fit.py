@@ -15,7 +15,7 @@ from ...models.spec import Spec
 from ..families import Described, Predicting, Screens, family_of
 from ..summaries import annotate, summarize
 from ..text import left_out
-from .base import Result, check_level
+from .base import Result, check_level, installed
 
 MOST_POINTWISE_VALUES = 250_000_000
 KINDS = {"posterior": "Posterior", "prior": "Prior", "approximate": "Approximate posterior"}
@@ -79,6 +79,11 @@ class Fit(Result):
     def is_changed(self) -> bool:
         """Whether it is of a graph that the user changed, and so not of `model` itself."""
         return self.added is not None
+
+    @property
+    def has_known_priors(self) -> bool:
+        """Whether today's defaults are its own. Another version's may have differed."""
+        return not self.is_changed and self.versions["matechoice"] == installed()["matechoice"]
 
     @property
     def draws(self) -> xr.Dataset:

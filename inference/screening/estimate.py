@@ -14,6 +14,7 @@ from ..profiles import z_score
 from ..results import Estimate
 from ..settings import Run
 from ..summaries import flatten
+from .admission import admit
 from .knots import splines_of
 from .optimizer import Optimizer
 from .parameters import Parameter, parameters_of
@@ -50,7 +51,7 @@ BESIDE_AMBIGUOUS = (
 
 def maximize(model: Screening, data: ChoiceLog, run: Run) -> Estimate:
     """Search from many starts, and polish the best few."""
-    problem = Problem.of(model, data)
+    problem = admit(model, data)
     layout, choices, parameters = problem.layout, problem.choices, parameters_of(problem)
     with threadpool_limits(1):
         modes = find_modes(problem, flat_priors(problem, SEARCH_SD), run)

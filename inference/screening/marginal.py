@@ -38,7 +38,7 @@ def effects(result: Result, level: float) -> pd.DataFrame:
         problem = problem_of(result)
         theta = thetas(problem, draws_of(result))
         if isinstance(result, Estimate):
-            theta = _nudged(problem, theta[0])
+            theta = nudged(problem, theta[0])
         tables = [_of_stage(result, stage, theta, level) for stage in stages_of(result)]
         known[level] = pd.concat(tables, ignore_index=True)
     return known[level].copy()
@@ -108,7 +108,7 @@ def _of_stage(result: Result, stage: FittedStage, theta: np.ndarray, level: floa
         values += total / stage.weights.sum() - values[typical]
     if isinstance(result, Estimate):
         errors = np.linalg.norm(values[1:] - values[0], axis=0) / NUDGE
-        errors[[not _is_identified(result, stage, variable) for variable, _ in owners]] = np.nan
+        errors[[not is_identified(result, stage, variable) for variable, _ in owners]] = np.nan
         reach = z_score(level) * errors
         bands = np.array([values[0], values[0] - reach, values[0] + reach])
     else:
@@ -116,7 +116,7 @@ def _of_stage(result: Result, stage: FittedStage, theta: np.ndarray, level: floa
     return effects_table([(stage.name, variable.name, at) for variable, at in owners], bands)
 
 
-def _nudged(problem: Problem, theta: np.ndarray) -> np.ndarray:
+def nudged(problem: Problem, theta: np.ndarray) -> np.ndarray:
     """An estimate, and then a small step from it along each axis of its covariance."""
     likelihood = Likelihood(problem)
     likelihood.value(theta)
@@ -125,7 +125,7 @@ def _nudged(problem: Problem, theta: np.ndarray) -> np.ndarray:
     return np.vstack([theta, theta + NUDGE * root.T])
 
 
-def _is_identified(estimate: Estimate, stage: FittedStage, variable: Variable) -> bool:
+def is_identified(estimate: Estimate, stage: FittedStage, variable: Variable) -> bool:
     problem = problem_of(estimate)
     names = [problem.layout.names[j] for j in stage.parameters(variable)]
     labels = {label(problem, name, k) for name in names for k in range(problem.classes)}

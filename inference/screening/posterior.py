@@ -13,6 +13,7 @@ from ..results import Fit
 from ..settings import Run, Sampling
 from ..summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
 from ..trees import as_dataset
+from .admission import admit
 from .chain import Chain, Trace
 from .graph_priors import GraphPriors, as_variables, priors_of
 from .labels import aligned
@@ -35,7 +36,7 @@ NOT_LOCATED = "The data do not locate this knot. The curve is still estimated: s
 
 def sample(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
     """Find the modes, run chains from them, and align their classes."""
-    problem, extensions = Problem.of(model, data), EXTENSIONS * (not sampling.draws)
+    problem, extensions = admit(model, data), EXTENSIONS * (not sampling.draws)
     priors, sampling = priors_of(problem), with_defaults(problem, sampling)
     sampling.check_size(2 * problem.size)  # As free variables, and as the summary shows them.
     with threadpool_limits(1):

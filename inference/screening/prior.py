@@ -5,12 +5,12 @@ import xarray as xr
 
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
-from ...models.screening.likelihood import Problem
 from ...models.screening.replicates import replicate
 from ..progress import progress_bar
 from ..results import Fit
 from ..settings import Sampling
 from ..trees import as_dataset
+from .admission import admit
 from .graph_priors import as_variables
 from .values import as_draws, some_choosers
 
@@ -22,7 +22,7 @@ def sample_prior(model: Screening, data: ChoiceLog, sampling: Sampling) -> Fit:
     """Draws of the graph's variables from their priors, with the pass rates that each gives."""
     from ...models.screening.graph import draw_prior, prior_graph, theta_from
 
-    problem, rng = Problem.of(model, data), sampling.rng()
+    problem, rng = admit(model, data), sampling.rng()
     sampling.check_size(2 * problem.size)  # As free variables, and as the summary shows them.
     graph = prior_graph(problem)
     values = draw_prior(graph, sampling.draws, rng)

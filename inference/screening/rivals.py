@@ -132,7 +132,7 @@ def usual_rivals(
                 best = bic
         leader = best_rival(estimates, model, chooser_intercepts)
         if any(formula.has_spline for formula in model.formulas):
-            fit(leader.with_degree(1), ", straight lines")
+            fit(leader.with_degree(1, log.frame), ", straight lines")
     return estimates
 
 

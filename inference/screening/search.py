@@ -77,7 +77,7 @@ def find_modes(problem: Problem, priors: Priors, run: Run) -> list[Mode]:
     return _distinct(problem, found)
 
 
-def one_class_height(problem: Problem, priors: Priors) -> float:
+def one_class_log_likelihood(problem: Problem, priors: Priors) -> float:
     """The log-likelihood at the mode of a one-class model, from a single start."""
     optimizer = _pooled(problem, priors).maximize(0.1, rounds=6)
     return optimizer.likelihood.value(optimizer.theta)

@@ -148,9 +148,10 @@ class Screening(Spec):
     def _prefix_of(self, name: str) -> str:
         return max((p for p in self.prefixes if name.startswith(f"{p}.")), key=len, default="")
 
-    def with_degree(self, degree: int) -> "Screening":
+    def with_degree(self, degree: int, frame: pd.DataFrame | None = None) -> "Screening":
         """The model with polynomials for its splines, and default priors. Degree 1 is a line."""
-        return self.changed(stages=[f.with_degree(degree).text for f in self.formulas], priors={})
+        stages = [formula.with_degree(degree, frame).text for formula in self.formulas]
+        return self.changed(stages=stages, priors={})
 
     def decisions(self, log: ChoiceLog) -> tuple[list[Decisions], pd.DataFrame]:
         """Each stage's decisions, and the record of the rows left out."""

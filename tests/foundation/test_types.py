@@ -60,6 +60,12 @@ def test_a_category_of_numbers_is_no_line_unless_asked(form, tmp_path):
     np.testing.assert_array_equal(design("I(x)", table).iloc[:, 0], CODE + 1)
 
 
+def test_the_line_of_a_column_of_numbers_has_its_name():
+    frame = mc.ChoiceLog.from_table({"x": CODE, "c": pd.Categorical(CODE)}, chooser=None).frame
+    formula = Formula("y ~ spline(x) + spline(c) + spline(x * c)")
+    assert formula.with_degree(1, frame).text == "y ~ x + I(c) + I(x * c)"
+
+
 def test_a_spline_of_codes_is_compared_with_their_line():
     line = Formula("y ~ spline(x, at=[2])").with_degree(1).text
     np.testing.assert_array_equal(design(line, {"x": pd.Categorical(CODE)}), CODE[:, None])
