@@ -34,6 +34,7 @@ from .inference.screening import curves as curves
 from .inference.screening import deal_breakers as deal_breakers
 from .inference.screening import simulate_choices as simulate_choices
 from .inference.screening import single_stage_rivals as single_stage_rivals
+from .inference.screening.step import ScreeningStep as ScreeningStep
 from .inference.storage import load as load
 from .inference.verbs import build as build
 from .inference.verbs import membership as membership

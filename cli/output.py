@@ -18,8 +18,8 @@ from ..diagnostics.parts import Study
 from ..diagnostics.report import REPORT, write_report
 from ..diagnostics.studies import assess
 from ..inference.output import check_writable, expanded
-from ..inference.results import as_text
 from ..inference.storage import SAVED_RESULT, save
+from ..inference.text import as_text
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ..data.errors import InputError, listed
-from ..inference.families import hook, optional_hook
+from ..inference.families import family_of, family_with
 from ..inference.settings import Sampling
+from .families import LAYER, Admitting, Commanded, Reread
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,9 +34,10 @@ class Advice:
     def apply(self, model: Any, data: Any) -> tuple[Any, Any]:
         """The model and the data after the change, for `sample(..., **advice.sampling)`."""
         if self.reading:
-            data = hook(model, "reread", "diagnostics")(data, **self.reading)
+            data = family_of(model, Reread, "This advice", LAYER).reread(data, **self.reading)
         if self.logarithms:
-            data = hook(model, "with_logarithms", "diagnostics")(data, self.logarithms)
+            family = family_of(model, Reread, "This advice", LAYER)
+            data = family.with_logarithms(data, self.logarithms)
         return model if self.model is None else self.model, data
 
     def __str__(self) -> str:
@@ -60,9 +62,9 @@ def is_accepted(advice: Advice, result: Any) -> bool:
         return False
     try:
         Sampling(0, **{k: v for k, v in advice.sampling.items() if hasattr(Sampling, k)})
-        admit = optional_hook(result, "admit", "diagnostics")
-        if admit and (advice.model is not None or advice.reading or advice.logarithms):
-            admit(*advice.apply(result.model, result.data))
+        family = family_with(result, Admitting, LAYER)
+        if family and (advice.model is not None or advice.reading or advice.logarithms):
+            family.admit(*advice.apply(result.model, result.data))
     except InputError:
         return False
     return True
@@ -83,8 +85,8 @@ def flags_of(advice: Advice, result: Any) -> str:
     """Advice on a result as its command's options; nothing if the command has none for it."""
     options = {**advice.reading, **advice.sampling}
     if advice.model is not None:
-        spell = optional_hook(result, "command_options", "diagnostics")
-        if spell is None or (theirs := spell(advice.model, result.model)) is None:
+        family = family_with(result, Commanded, LAYER)
+        if not family or (theirs := family.command_options(advice.model, result.model)) is None:
             return ""
         options = theirs | options
     return " ".join(_flag(name.replace("_", "-"), value) for name, value in options.items())

@@ -11,14 +11,15 @@ import pandas as pd
 import xarray as xr
 
 from ..data.arguments import checked
-from ..inference.families import hook
 from ..inference.findings import Finding, Kind, Refit, supported
 from ..inference.progress import progress_bar
-from ..inference.results import Fit, Result, as_text, number
+from ..inference.results import Fit, Result
 from ..inference.settings import Run
 from ..inference.summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
 from ..inference.survey import survey
+from ..inference.text import as_text, number
 from .advice import Advice, conflicts, is_accepted
+from .families import reporter
 from .wording import refit_in_words
 
 # The predictive checks of a right model raise a false alarm at most this often, between them.
@@ -154,7 +155,7 @@ def check(
         cores: The most cores to use; all by default.
         progress: False silences all output.
     """
-    checks = hook(result, "checks", "diagnostics", verb="check")
+    checks = reporter(result).checks
     run = Run.of(getattr(result, "seed", None) if seed is None else seed, cores, progress)
     with progress_bar("Checking", show=progress), run.limited():
         return Checks((*_followable(checks(result, run.seed), result), *_survey_checks(result)))

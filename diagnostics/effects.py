@@ -3,9 +3,10 @@
 import pandas as pd
 
 from ..data.arguments import checked
-from ..data.errors import InputError, check_share
-from ..inference.families import optional_hook
-from ..inference.results import Estimate, Fit
+from ..data.errors import InputError
+from ..inference.families import family_with
+from ..inference.results import Estimate, Fit, check_level
+from .families import LAYER, Marginal
 
 
 @checked
@@ -26,9 +27,9 @@ def effects(result: Fit | Estimate, level: float = 0.95) -> pd.DataFrame:
         effect is per unit, and its `level` is empty. A fit's `effect` is the posterior mean. An
         estimate's limits are NaN where a coefficient or knot of the column is not identified.
     """
-    check_share("level", level)
-    family_effects = optional_hook(result, "effects", "diagnostics")
-    if family_effects is None:
+    check_level(level)
+    family = family_with(result, Marginal, LAYER)
+    if family is None:
         raise InputError(
             f"effects does not apply to {type(result.model).__name__}, which has no formula of "
             "predictors. It takes a result of Screening or RelationshipQuality."
@@ -38,4 +39,4 @@ def effects(result: Fit | Estimate, level: float = 0.95) -> pd.DataFrame:
             "effects needs the whole model, and a fit from from_pymc does not hold what you added. "
             "Work the effect out in the PyMC model, as a Deterministic."
         )
-    return family_effects(result, level)
+    return family.effects(result, level)

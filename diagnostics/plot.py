@@ -5,8 +5,8 @@ from matplotlib.text import Text
 
 from ..data.arguments import checked
 from ..data.errors import check_choice
-from ..inference.families import hook
 from .checks import AnyResult
+from .families import reporter
 from .figures import STYLE, matplotlib_settings
 from .parts import Plot
 
@@ -19,7 +19,7 @@ def plot(result: AnyResult, kind: str | None = None) -> Figure:
         result: A fit, an estimate or another result.
         kind: Which figure; by default the main one. An unknown kind gets a list of those there are.
     """
-    plots = hook(result, "plots", "diagnostics", verb="plot")(result)
+    plots = reporter(result).plots(result)
     kind = next(iter(plots), None) if kind is None else kind
     check_choice("kind", kind, plots)
     return draw(plots[kind])

@@ -1,6 +1,6 @@
 """Priors as a report shows them."""
 
-from ..inference.results import number
+from ..inference.text import number
 from ..models.priors import Prior
 
 

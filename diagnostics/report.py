@@ -10,12 +10,12 @@ from typing import Annotated, Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..data.arguments import checked
-from ..inference.families import hook
 from ..inference.output import FileKind, check_writable, expanded, replacing
 from ..inference.progress import ignoring, progress_bar
 from ..inference.results import Result
 from .checks import Checks
 from .conclusion import Conclusion
+from .families import reporter
 from .figures import as_png, fit_to_screen, matplotlib_settings, page_settings
 from .grids import MOST_ROWS, grids
 from .parts import Plot, Section, Study
@@ -124,12 +124,12 @@ def _chapter(study: Study, answer: Conclusion) -> dict[str, Any]:
 
 
 def _plots(result: Any) -> dict[str, Plot]:
-    return hook(result, "plots", "diagnostics")(result)
+    return reporter(result).plots(result)
 
 
 def _entry(study: Study, name: str, plots: dict[str, Plot] | None) -> _Entry:
     result, plain, technical = study.results[name], _Part(name, [], []), _Part(name, [], [])
-    for section in hook(result, "sections", "diagnostics")(result):
+    for section in reporter(result).sections(result):
         lists_parameters = section.table is not None and section.table.index.name == "parameter"
         (technical if lists_parameters or plots is None else plain).sections.append(section)
     for kind, plot in (plots or {}).items():
@@ -139,7 +139,7 @@ def _entry(study: Study, name: str, plots: dict[str, Plot] | None) -> _Entry:
 
 def _record(result: Any) -> dict[str, str]:
     record = {"Model": repr(result.model)} if hasattr(result, "model") else {}
-    record |= hook(result, "record", "diagnostics")(result)
+    record |= reporter(result).record(result)
     if hasattr(result, "dropped"):
         # Rows are counted by reason, and not listed: the page is for sharing.
         reasons = result.dropped["reason"].value_counts().items()

@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 from ..data.arguments import by_name, checked
 from ..data.errors import InputError
-from ..inference.families import hook
 from ..inference.progress import progress_bar
 from ..inference.results import Estimate, Fit, Result
 from .advice import Advice, flags_of
 from .checks import Checks, check
 from .compare import compare
 from .conclusion import Conclusion, concluded
+from .families import reporter
 from .parts import Facts, Study
 
 Results = Annotated[Result | Mapping[Any, Result], "one result, or a dict of them"]
@@ -77,7 +77,7 @@ def _assess(
         {name: checks_of(result, cores, progress) for name, result in results.items()},
     )
     with progress_bar("Finding the answer", show=progress):
-        facts: Facts = hook(first, "facts", "diagnostics", verb="report")(study)
+        facts = reporter(first).facts(study)
         study = _with_open_advice(study, facts, as_flags)
         return study, concluded(study, facts)
 

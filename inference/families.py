@@ -3,7 +3,7 @@
 A family is a module of its name. It meets a protocol by defining that protocol's functions.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
@@ -154,21 +154,3 @@ def _meeting(layer: str, name: str, ability: type, is_changed: bool) -> Any:
 
         return SimpleNamespace(**vars(family) | CHANGED)
     return family
-
-
-def optional_hook(owner: Any, name: str, layer: str = "inference") -> Callable[..., Any] | None:
-    """The function `name` of the family of a model or result, if that family defines it."""
-    if isinstance(owner, type):
-        raise InputError(f"Write {owner.__name__}(...), with its parentheses.")
-    if not isinstance(getattr(owner, "family", None), str):
-        raise InputError(f"A model or a result is needed here, not {type(owner).__name__}.")
-    return getattr(family_with(owner, object, layer), name, None)
-
-
-def hook(owner: Any, name: str, layer: str = "inference", verb: str = "") -> Callable[..., Any]:
-    """As `optional_hook`, but refuses the user's `verb` where the family lacks it."""
-    function = optional_hook(owner, name, layer)
-    if function is None:
-        subject = type(getattr(owner, "model", owner)).__name__
-        raise InputError(f"{verb or name} does not apply to {subject}.")
-    return function

@@ -19,10 +19,9 @@ from .encoding import Decoder, Encoder
 from .families import family_module
 from .findings import Finding, Refit, Size, Survey
 from .output import FileKind, check_writable, expanded, replacing
-from .results import Estimate, Fit
 from .survey import survey
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 # A formula that is now refused opens as the one that was really fitted.
 UPGRADES = {
@@ -114,6 +113,6 @@ def _read_groups(path: Path) -> dict[str, xr.Dataset]:
 
 
 def _types(family: str) -> dict[str, type]:
-    shared = Fit, Estimate, Prior, Finding, Refit, Size, Survey
+    shared = Prior, Finding, Refit, Size, Survey
     classes = (*shared, *family_module("inference", family).SAVED)
     return {cls.__name__: cls for cls in classes}

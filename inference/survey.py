@@ -1,12 +1,12 @@
 """Looking through a table's unused grouping columns and extreme values, and settling each."""
 
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from .families import optional_hook
+from .families import family_with
 from .findings import Refit, Survey
 
 # The chance that any column of a table is flagged, if none matters.
@@ -22,6 +22,20 @@ FEWEST_FOR_SCALE = 20
 SD_PER_MAD, MAD_EFFICIENCY = 1.4826, 0.37
 
 _SURVEYS: WeakKeyDictionary[Any, Survey] = WeakKeyDictionary()
+
+
+@runtime_checkable
+class Grouped(Protocol):
+    def column_tests(self, result: Any, /) -> dict[str, float]:
+        """For each unused grouping column, the uncorrected p-value that it does not matter."""
+        ...
+
+
+@runtime_checkable
+class Refitted(Protocol):
+    def allowing_for(self, result: Any, column: str, /) -> Refit: ...
+
+    def without_extremes(self, result: Any, /) -> list[Refit]: ...
 
 
 def survey(result: Any) -> Survey:
@@ -70,18 +84,16 @@ def extreme_rows(values: np.ndarray, codes: np.ndarray, split: int = 0) -> np.nd
 def _survey(result: Any) -> Survey:
     if getattr(result, "kind", None) == "prior":
         return Survey()
-    tests, allowing, trimming = (
-        optional_hook(result, name, "diagnostics")
-        for name in ("column_tests", "allowing_for", "without_extremes")
-    )
-    raw: dict[str, float] = tests(result) if tests else {}
+    grouped = family_with(result, Grouped, "diagnostics")
+    raw = grouped.column_tests(result) if grouped else {}
     p_values = {name: min(raw[name] * len(raw), 1.0) for name in sorted(raw, key=raw.__getitem__)}
     flagged = [name for name, p_value in p_values.items() if p_value < COLUMN_LEVEL]
     flagged = flagged[:MOST_COLUMNS_SETTLED]
-    can_refit = not getattr(result, "is_changed", False)
-    refits = [
-        allowing(result, name) if allowing and can_refit else Refit(name, None) for name in flagged
-    ]
-    refits += trimming(result) if trimming and can_refit else []
+    family = family_with(result, Refitted, "diagnostics")
+    if family is None or getattr(result, "is_changed", False):
+        refits = [Refit(name, None) for name in flagged]
+    else:
+        refits = [family.allowing_for(result, name) for name in flagged]
+        refits += family.without_extremes(result)
     least = min(p_values.values(), default=1.0)
     return Survey(len(raw), {name: p_values[name] for name in flagged}, least, tuple(refits))

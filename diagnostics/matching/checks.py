@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from ...data.errors import InputError
-from ...inference.families import hook
+from ...inference.families import Described, family_of
 from ...inference.matching import goodness_of_fit, membership
-from ...inference.matching.maximum import NO_MAXIMUM, SMALL_GROUPS
+from ...inference.matching.estimates import NO_MAXIMUM, SMALL_GROUPS
 from ...inference.matching.reported import parameters_of
 from ...inference.results import Estimate, Fit
 from ...models.matching.layout import Layout
@@ -34,7 +34,7 @@ OVERLAP = (
 
 def checks(result: Fit | Estimate, seed: int) -> list[Check]:
     found = (
-        convergence_checks(result, hook(result, "quantities")(result))
+        convergence_checks(result, family_of(result, Described, "check").quantities(result))
         if isinstance(result, Fit)
         else _maximum(result)
     )

@@ -1,6 +1,7 @@
 """The mating function, and the pairs that it implies."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -74,11 +75,17 @@ def pairs_figure(result: Fit | Estimate) -> Figure:
             names = ("random mating", "this model") if cell == group else ("", "")
             _rings(panel, centre, np.diag(variances), color=ORANGE, linestyle="--", label=names[0])
             _rings(panel, mean, covariance, color=BLUE, label=names[1])
-        panel.set_xlabel(wrapped(f"female {data.columns[0][trait]}"))
-        panel.set_ylabel(wrapped(f"male {data.columns[1][trait]}"))
+        panel.set_xlabel(wrapped(_of_sex(data, 0, trait)))
+        panel.set_ylabel(wrapped(_of_sex(data, 1, trait)))
         panel.set_title(wrapped(data.groups[group]) if data.groups else "")
     shared_legend(figure, axes[0])
     return figure
+
+
+def _of_sex(data: Any, sex: int, trait: int) -> str:
+    """An axis's label. Columns that differ between the sexes usually say whose they are."""
+    name = data.columns[sex][trait]
+    return f"{SEXES[sex]} {name}" if name == data.traits[trait] else f"{name} ({SEXES[sex]}s)"
 
 
 def _log_chance(

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_GROUPS_SHOWN = 60
+PRIOR_DRAWS = 1500
+AXES = {"alpha": "strength of preference (alpha)", "delta": "preferred difference (delta)"}
 
 
 def plots(result: Fit | Estimate) -> dict[str, Plot]:
@@ -51,10 +53,10 @@ def plots(result: Fit | Estimate) -> dict[str, Plot]:
         found["groups"] = Plot(
             "The groups", "Each group's preference, with a 95% interval.", partial(_groups, result)
         )
-    if is_fit:
+    if isinstance(result, Fit) and result.has_known_priors:
         caption = "Where the posterior is no narrower than the prior, the data have said little."
         found["prior"] = Plot("Prior and posterior", caption, partial(_prior, result))
-    elif _profiled(result):
+    elif not is_fit and _profiled(result):
         caption = "Values whose curve is above the dashed line are in the 95% interval."
         found["profiles"] = Plot("Profile likelihoods", caption, partial(_profiles, result))
     caption = "Your data should lie among the data sets simulated from the model."
@@ -84,14 +86,20 @@ def _groups(result: Fit | Estimate) -> "Figure":
         edges = (finite.min() - margin, finite.max() + margin) if len(finite) else (0, 1)
         panel.hlines(range(len(groups)), *limits.clip(*edges).T, color=BLUE)
         panel.plot(points, range(len(groups)), "o", color=BLUE)
-        panel.set(xlabel=wrapped(name + end), xlim=edges, ylim=(len(groups) - 0.5, -0.5))
+        panel.set(
+            xlabel=wrapped(AXES.get(name, name) + end, 40),
+            xlim=edges,
+            ylim=(len(groups) - 0.5, -0.5),
+        )
         panel.set_yticks(range(len(groups)), [group[:24] for group in groups])
     return figure
 
 
 def _prior(fit: Any) -> "Figure":
     prior = (
-        fit if fit.kind == "prior" else sample_prior(fit.model, fit.data, draws=4000, seed=fit.seed)
+        fit
+        if fit.kind == "prior"
+        else sample_prior(fit.model, fit.data, draws=PRIOR_DRAWS, seed=fit.seed)
     )
     before, after = (
         {

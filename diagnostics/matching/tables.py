@@ -37,7 +37,7 @@ def record(result: Fit | Estimate) -> dict[str, str]:
     entries = {"Traits": ", ".join(data.traits), "Data": ", ".join(counts)}
     if data.groups:
         entries["Groups"] = f"{len(data.groups):,}"
-    if isinstance(result, Fit) and not result.is_changed:
+    if isinstance(result, Fit) and result.has_known_priors:
         layout = Layout(result.model, data)
         for name, variable in layout.variables.items():
             if variable.role != "strength":

@@ -46,7 +46,7 @@ def plots(result: Fit | QualityComparison) -> dict[str, Plot]:
             "80%. The line is the median, and the diamond the mean.",
             partial(_boxes, fits),
         )
-    interval = "Points are posterior means, and lines 95% intervals."
+    interval = "Points are estimates, and lines 95% intervals."
     if isinstance(result, QualityComparison):
         found["effects"] = Plot("The difference by rule", interval, partial(_effects, result))
         return found

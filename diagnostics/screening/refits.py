@@ -82,7 +82,7 @@ def without_extremes(result: Result) -> list[Refit]:
         name: log.frame[name].mask(np.isin(np.arange(len(log)), own)) for name, own in found.items()
     }
     log = replace(log, frame=log.frame.assign(**emptied))
-    again = _findings_of(result.model, log, result.seed)
+    again = _with_fewest_classes(result.model, log, result.seed)
     return [Refit(" or ".join(found), again, len(np.unique(rows)))]
 
 
@@ -94,6 +94,17 @@ def extremes(result: Result) -> dict[str, np.ndarray]:
         for name, is_extreme in own.items():
             found[name] = np.union1d(found.get(name, rows.rows[:0]), rows.rows[is_extreme])
     return found
+
+
+def _with_fewest_classes(model: Screening, log: ChoiceLog, seed: int) -> tuple[Finding, ...] | None:
+    """Extreme values can buy a class of their own, so BIC chooses again among no more classes."""
+    try:
+        models = [model.changed(classes=count) for count in range(1, model.classes + 1)]
+        best = min((maximize(one, log, Run(seed)) for one in models), key=lambda fit: fit.bic)
+        lost = [Finding("classes", str(model.classes), 1.0)] * (best.model.classes < model.classes)
+        return *findings(best), *lost
+    except InputError:
+        return None
 
 
 def _findings_of(model: Screening, log: ChoiceLog, seed: int) -> tuple[Finding, ...] | None:

@@ -1,5 +1,6 @@
 """Couple simulation, and the comparison of pairing rules by simulated studies."""
 
+from ..results import Fit
 from . import study
 from .restoration import Restoration, restore_couples
 from .runs import mate_values, pair_up
@@ -13,7 +14,7 @@ from .study import (
     simulate_survey,
 )
 
-SAVED = (*PARTS, Restoration, *study.SAVED)
+SAVED = (Fit, *PARTS, Restoration, *study.SAVED)
 
 __all__ = [
     "SAVED",

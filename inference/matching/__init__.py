@@ -2,6 +2,7 @@
 
 from ...data.matching import MatedPairs, MatingTrials
 from ...models.matching import Directional, FixedOptimum, Matching
+from ..results import Estimate, Fit
 from .derived import contrast, implied_correlation, tolerance
 from .estimates import support
 from .hypotheses import goodness_of_fit, null_distribution, small_sample_correction
@@ -12,7 +13,7 @@ from .posterior import adopt, quantities, sample, sample_prior
 from .prediction import log_likelihood, membership, predict
 from .profiles import profiler
 
-SAVED = (MatedPairs, MatingTrials, Matching, Directional, FixedOptimum)
+SAVED = (Estimate, Fit, MatedPairs, MatingTrials, Matching, Directional, FixedOptimum)
 
 __all__ = [
     "SAVED",

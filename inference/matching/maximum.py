@@ -12,8 +12,6 @@ from ...models.matching.layout import Layout
 from ...models.matching.prepare import prepare
 from ..results import Estimate
 from ..settings import Run
-from .estimates import NO_MAXIMUM as NO_MAXIMUM
-from .estimates import SMALL_GROUPS as SMALL_GROUPS
 from .estimates import Maximum, as_estimates
 from .likelihood import Likelihood, joined
 from .search import check_possible, class_mode, trial_starts

@@ -2,11 +2,12 @@
 
 from ...models.quality import RelationshipQuality
 from ..couples.saved import PARTS
+from ..results import Fit
 from .comparison import QualityComparison, compare_quality
 from .posterior import adopt, build, quantities, rebuild, sample, sample_prior
 from .prediction import log_likelihood, predict
 
-SAVED = (*PARTS, RelationshipQuality, QualityComparison)
+SAVED = (Fit, *PARTS, RelationshipQuality, QualityComparison)
 
 __all__ = [
     "SAVED",

@@ -1,6 +1,5 @@
 """What fitting returns."""
 
-from ..text import as_text, number
 from .base import Result, check_level
 from .estimate import Estimate
 from .fit import KINDS, MOST_POINTWISE_VALUES, Fit
@@ -11,7 +10,5 @@ __all__ = [
     "Estimate",
     "Fit",
     "Result",
-    "as_text",
     "check_level",
-    "number",
 ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ...data.screening import ChoiceLog
 from ...models.screening import Screening
 from ...simulators.screening import FittedScreen, Rules
+from ..results import Estimate, Fit
 from .cross_validation import cross_validate
 from .estimate import maximize
 from .marginal import effects
@@ -22,7 +23,7 @@ from .values import quantities
 if TYPE_CHECKING:
     import pymc
 
-SAVED = (Screening, ChoiceLog)
+SAVED = (Estimate, Fit, Screening, ChoiceLog)
 SCREEN_TYPES = (FittedScreen, Rules, Screening)
 
 __all__ = [

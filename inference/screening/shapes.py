@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ...data.arguments import checked
-from ...data.errors import InputError, check_share
+from ...data.errors import InputError
 from ...models.screening.attributes import Attribute
 from ...models.screening.likelihood import Problem
 from ..findings import Kind
 from ..profiles import z_score
-from ..results import Estimate, Fit
+from ..results import Estimate, Fit, check_level
 from .attributes import Curve, curves_of
 from .predictions import has_members, membership
 from .values import Result, draws_of, label, problem_of, user_draws
@@ -46,7 +46,7 @@ def curves(result: Result, level: float = 0.95) -> pd.DataFrame:
         the rows, and otherwise to the median. A fit's `effect` is the posterior median. An
         estimate's limits are NaN for a curve with a knot that is not located: use `sample`.
     """
-    check_share("level", level)
+    check_level(level)
     problem, tables = problem_of(result), []
     user = pooled_draws(result, 4000)
     for curve in curves_of(result):
