@@ -22,7 +22,7 @@ def plot(result: AnyResult, kind: str | None = None) -> Figure:
     plots = reporter(result).plots(result)
     kind = next(iter(plots), None) if kind is None else kind
     check_choice("kind", kind, plots)
-    return draw(plots[kind])
+    return draw(plots[str(kind)])
 
 
 def draw(plot: Plot) -> Figure:

@@ -2,8 +2,8 @@
 
 from .advice import admit, command_options, reread, with_logarithms
 from .analysis import analysis
-from .checks import checks
-from .plots import plots
+from .checking import checks
+from .figures import plots
 from .settling import allowing_for, column_tests, without_extremes
 from .tables import record, sections
 from .verdict import facts

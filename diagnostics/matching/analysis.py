@@ -12,7 +12,7 @@ from ...inference.settings import Sampling
 from ...models.matching import Matching, Preference
 from ...models.matching.prepare import prepare
 from ..studies import checks_of
-from .checks import class_checks
+from .checking import class_checks
 
 
 def analysis(

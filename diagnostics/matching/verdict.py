@@ -18,7 +18,7 @@ from ..compare import LEAST_GAP
 from ..parts import Facts, Study
 from ..standing import clearly_beats, unbeaten
 from ..wording import quoted
-from .checks import OF_PREFERENCE
+from .checking import OF_PREFERENCE
 from .evidence import evidence, is_random, preferences
 from .words import amount, description, strongest_allowed
 

@@ -2,10 +2,10 @@
 
 from ...inference.quality.marginal import effects
 from .checking import checks
-from .facts import facts
 from .figures import plots
 from .refits import admit, allowing_for, analysis, column_tests, without_extremes
 from .tables import record, sections
+from .verdict import facts
 
 __all__ = [
     "admit",

@@ -3,11 +3,11 @@
 from ...inference.screening.admission import admit
 from ...inference.screening.marginal import effects
 from .analysis import analysis, command_options
-from .checks import checks
-from .facts import facts
-from .plots import plots
+from .checking import checks
+from .figures import plots
 from .refits import allowing_for, column_tests, without_extremes
 from .tables import record, sections
+from .verdict import facts
 
 __all__ = [
     "admit",

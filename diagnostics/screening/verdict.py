@@ -16,8 +16,8 @@ from ..parts import Facts, Study
 from ..regressions import with_settled_sizes
 from ..standing import unbeaten
 from .evidence import loose_parameters
+from .figures import main_plot
 from .findings import can_screen, findings, label_of
-from .plots import main_plot
 
 CAUSES = ("an attribute that the model lacks", "the way that options were shown")
 WITHIN_CURVES = "curves include straight lines, and only curves can show a deal breaker"
