@@ -44,7 +44,8 @@ def either(phrases: Iterable[str]) -> str:
 
 def asserted(findings: Sequence[Finding]) -> str:
     """A clause that asserts some findings."""
-    return ", and ".join(_filled((one.clause or CLAUSES[one.kind], one) for one in findings))
+    *first, last = _filled((one.clause or CLAUSES[one.kind], one) for one in findings)
+    return f"{'; '.join(first)}{';' if len(first) > 1 else ','} and {last}" if first else last
 
 
 def lacking(findings: Sequence[Finding]) -> str:

@@ -84,16 +84,19 @@ def testable(result: Result) -> Result:
         _is_free(term) for stage in stages for term in stage.predictor.design.terms
     ):
         return result
-    spreads = {attribute.term: attribute for attribute in problem_of(result).layout.attributes}
+    spreads = {(one.stage, one.term.label): one for one in problem_of(result).layout.attributes}
 
-    def fixed(term: Term) -> str:
+    def fixed(stage: int, term: Term) -> str:
         if not _is_free(term):
             return code_of(term)
-        own, argument = spreads[term], source(term.codings[0].factor.argument)
+        own, argument = spreads[stage, term.label], source(term.codings[0].factor.argument)
         knots = own.quantile(np.arange(1, term.knots + 1) / (term.knots + 1)).clip(*own.knot_span)
         return f"spline({argument}, at={np.unique(knots).tolist()})"
 
-    formulas = [formula_of(s.name, map(fixed, s.predictor.design.terms)) for s in stages]
+    formulas = [
+        formula_of(s.name, [fixed(s.position, term) for term in s.predictor.design.terms])
+        for s in stages
+    ]
     return refit(result, result.model.changed(stages=formulas, priors={}))
 
 
