@@ -1,7 +1,9 @@
 """NUTS on any of the engine's densities, through nutpie."""
 
+import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -99,7 +101,7 @@ def _run_chains(
     model = from_pyfunc(
         size,
         lambda: log_density,
-        lambda *_: lambda point: {"point": point},
+        lambda *_: _recorder(sampling.tune + sampling.draws),
         [np.dtype(float)],
         [(size,)],
         ["point"],
@@ -127,6 +129,25 @@ def _run_chains(
         _stack(draws, "point", sampling.draws, (size,)),
         {ours: _stack(statistics, name, sampling.draws, ()) for name, ours in STATISTICS.items()},
     )
+
+
+def _recorder(draws: int) -> Callable[[np.ndarray], Draws]:
+    """What nutpie calls at each of a chain's draws, from a thread that Python did not start.
+
+    Python sets such a thread up afresh for every call, which costs more than a small density. So
+    the thread's state is held from the first draw to the last.
+    """
+    numbers, held = count(1), []
+
+    def record(point: np.ndarray) -> Draws:
+        number = next(numbers)
+        if number == 1:
+            held.append(ctypes.pythonapi.PyGILState_Ensure())
+        if number == draws:
+            ctypes.pythonapi.PyGILState_Release(held.pop())
+        return {"point": point}
+
+    return record
 
 
 def _wait(sampler: Any, sampling: Sampling) -> Any:
