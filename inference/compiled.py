@@ -101,7 +101,12 @@ def _optimised(traced: Traced) -> Traced:
 
 def _linked(traced: Traced) -> Program:
     from pytensor.compile.mode import Mode
+    from pytensor.graph.traversal import applys_between
+    from pytensor.tensor.type_other import NoneConst
 
+    # PyTensor 2 knows its constant for None by identity, which a pickle does not keep.
+    for node in applys_between([], traced.outputs):
+        node.inputs = [NoneConst if x.type == NoneConst.type else x for x in node.inputs]
     function = _function(traced, Mode("numba" if traced.is_native else "py", "None"))
     # numba's own function checks its arguments far sooner than PyTensor's wrapper does.
     call = function.vm.jit_fn if traced.is_native else function

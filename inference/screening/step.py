@@ -53,7 +53,9 @@ class ScreeningStep(BlockedStep):
     @checked
     def __init__(self, model: pm.Model | None = None, *, target_accept: float = 0.9) -> None:
         check_share("target_accept", target_accept)
-        graph: Any = pm.modelcontext(model)
+        graph: Any = model or pm.Model.get_context(error_if_none=False)
+        if graph is None:
+            raise InputError("ScreeningStep needs a model: give model=, or call it inside `with`.")
         problem = problem_in(graph)
         names = [variable.name for variable in variables_of(problem)]
         offsets = [graph[name] for name in offset_names(problem)]

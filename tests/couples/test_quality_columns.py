@@ -73,15 +73,15 @@ def test_shifting_or_rescaling_changes_no_prediction_and_only_rescales_effects(t
     factor, shift = np.exp(rng.uniform(-6, 6)), rng.uniform(-3000, 0)
     moved = frame.assign(born=factor * (frame["born"] + shift), parents=frame["parents"] + 1)
     moved["happy"] += 10_004
-    first, second = (sample(f"happy ~ {terms}", f, standardize=False) for f in (frame, moved))
+    first, second = (sample(f"happy ~ {terms}", f, 1000, standardize=False) for f in (frame, moved))
     ours, theirs = mc.effects(first), mc.effects(second)
     theirs.loc[theirs["attribute"] == "born", BANDS] *= factor
-    # Rounding can set two chains apart. A mean of 500 independent draws errs by 0.011 widths.
+    # Rounding can set two chains apart. A mean of 2,000 independent draws errs by 0.006 widths.
     for one, other, mean in [
         (ours, theirs, "effect"),
         (first.predict(), second.predict() - 10_004, "mean"),
     ]:
-        assert ((one[mean] - other[mean]).abs() / (one["upper"] - one["lower"])).max() < 0.065
+        assert ((one[mean] - other[mean]).abs() / (one["upper"] - one["lower"])).max() < 0.033
     assert answer(first).headline == answer(second).headline
 
 

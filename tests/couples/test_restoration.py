@@ -322,7 +322,10 @@ def test_the_command_gives_what_python_does(tmp_path, capsys, monkeypatch):
     [
         ("--couple couple", "give --couple and --sex"),
         ("--couple couple --sex sex --rule best", "A rule cannot be 'best'"),
-        ("--couple couple --sex sex --control happy", "needs an outcome: give outcomes=, or --outcome"),
+        (
+            "--couple couple --sex sex --control happy",
+            "needs an outcome: give outcomes=, or --outcome",
+        ),
         ("--couple couple --sex sex --outcome hapy", "Did you mean 'happy'"),
         ("--couple couple --sex sex --no-probabilities --simulations 9", "do not go with"),
         ("--female *_f --male *_m", "No column matches"),

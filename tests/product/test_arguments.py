@@ -54,7 +54,7 @@ def usual(name):
     """A valid value for each required argument, by its name."""
     fit = saved("screening_fit" if name in OF_SCREENING.split() else "matching_fit")
     values = {"result": fit, "fit": fit, "results": {"a": fit}, "model": fit.model, "source": fit}
-    values |= {"data": fit.data, "log": fit.data, "couples": saved("restoration").data}
+    values |= {"data": fit.data, "log": fit.data, "couples": saved("quality_fit").data}
     values |= {"null": saved("matching_estimate"), "full": saved("matching_estimate")}
     values |= {"rule": mc.GaleShapley(), "function": in_order, "count": 5, "path": "new"}
     values |= {"alpha": 0.5, "pairs": 20, "trials": 20, "first": LABELS[0], "second": LABELS[1]}
@@ -91,6 +91,7 @@ def special(name):
         "Couples.from_long": lambda: {"table": survey()},
         "Couples.from_wide": lambda: {"table": wide()},
         "Fit.from_pymc": built,
+        "ScreeningStep": lambda: {"model": built()["pymc_model"]},
         "ChoiceLog.complete": lambda: {"models": saved("screening_fit").model},
         "Estimate.interval": lambda: {"name": "female_sd"},
         "Estimate.profile": lambda: {"name": "female_sd"},
@@ -227,6 +228,7 @@ def recover(simulate, **options):
         (lambda: mc.check(mc.Matching()), "result must be a result"),
         (lambda: mc.Rule(lambda values: values), r"must take \(female_values, male_values"),
         (lambda: mc.Rule(in_order, patience=2), "patience"),
+        (lambda: mc.ScreeningStep(), "needs a model"),
         (lambda: mc.GaleShapley(integration=lambda ideals: ideals), "integration must take"),
         (lambda: mc.GaleShapley(screen=saved("screening_fit").data), "screen must be"),
         (lambda: mc.restore_couples(saved("restoration").data, misspelt()), "'kindness'"),
