@@ -1,5 +1,7 @@
 """The `matechoice` command."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -13,6 +15,7 @@ from .matching import pairs
 from .report import report
 from .screening import screening
 
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 KEYWORDS = (
     "encoding|decimal|female_code|one_sided|repeats|same_sex|scale|ideals|traits|group|classes"
     "|draws|tune|chains|target_accept|trials|weights|chooser|partner_ratings|person|pooling"
@@ -34,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # The libraries make a million lasting objects, which Python would search again and again.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         # Otherwise, on Windows, a pattern of columns such as ideal_* becomes a list of files.
         app(arguments, prog_name="matechoice", windows_expand_args=False)
