@@ -4,12 +4,13 @@ The optimised graph is kept here, and numba's machine code by PyTensor. Both lie
 compile directory, which belongs to the user and is never part of a saved result.
 """
 
+import gc
 import hashlib
 import pickle
 import sys
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
@@ -69,12 +70,25 @@ def program(trace: Callable[..., Traced], arguments: tuple[Any, ...], progress: 
     return _programs[trace, arguments]
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """Pause the garbage collector, which would search a library's objects over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _from_disk(trace: Callable[..., Traced], arguments: tuple[Any, ...]) -> Program:
-    from pytensor.configdefaults import config
+    with loading():
+        from pytensor.configdefaults import config
 
     path = Path(config.compiledir, "matechoice", _digest(trace, arguments))
     with config.change_flags(floatX="float64"):
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
+        with suppress(OSError, EOFError, pickle.UnpicklingError), loading():
             return _linked(pickle.loads(path.read_bytes()))
         image = pickle.dumps(_optimised(trace(*arguments)))
         path.parent.mkdir(exist_ok=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .compiled import loading
 from .engine import Density
 from .newton import Newton, information, inverse_root, one_by_one
 from .progress import progress_bar
@@ -87,8 +88,9 @@ def _whitening(density: Density, start: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _run_chains(
     log_density: Callable[[np.ndarray], tuple[float, np.ndarray]], size: int, sampling: Sampling
 ) -> tuple[np.ndarray, Draws]:
-    import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
+    with loading():
+        import nutpie
+        from nutpie.compiled_pyfunc import from_pyfunc
 
     def start(seed: int) -> np.ndarray:
         point = START_SPREAD * np.random.default_rng(seed).standard_normal(size)
