@@ -18,7 +18,9 @@ def failed(result):
     return {check.name.removesuffix(" (p)"): check.advice for check in checks}
 
 
-def test_a_right_model_passes(fit, estimate):
+def test_a_right_model_passes(log, estimate):
+    # With the shared fit's 400 draws, Monte Carlo error alone can take an R-hat past 1.01.
+    fit = mc.sample(MODEL, log, tune=150, seed=1, **QUIET)
     assert not failed(fit) and not failed(estimate)
 
 
