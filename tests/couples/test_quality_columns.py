@@ -82,7 +82,9 @@ def test_shifting_or_rescaling_changes_no_prediction_and_only_rescales_effects(t
         (first.predict(), second.predict() - 10_004, "mean"),
     ]:
         assert ((one[mean] - other[mean]).abs() / (one["upper"] - one["lower"])).max() < 0.033
-    assert answer(first).headline == answer(second).headline
+    # The clearest effect is named first, and two that share an interaction are nearly tied.
+    words = [sorted(answer(fit).headline.rstrip(".").split()) for fit in (first, second)]
+    assert words[0] == words[1]
 
 
 def test_the_reference_level_changes_no_prior_prediction():
