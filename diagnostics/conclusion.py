@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ..inference.findings import Finding, Size, corrected, supported
+from ..inference.findings import Finding, Size, corrected, evident, supported
 from .advice import Advice
 from .checks import EVERY_CLAIM, Check
 from .parts import Facts, Study
@@ -157,8 +157,7 @@ def _decide(study: Study, facts: Facts) -> _Decision:
 def _revealed(check: Check, absent: list[Finding]) -> list[Finding]:
     """What a check's refit finds, and the result did not."""
     again, keys = (check.refit and check.refit.findings) or (), {one.key for one in absent}
-    marked = zip(again, supported(again), strict=True)
-    return [one for one, holds in marked if holds and one.key in keys]
+    return [one for one in evident(again) if one.key in keys]
 
 
 def _rows(study: Study, facts: Facts) -> tuple[str, list[str], list[str]]:

@@ -62,7 +62,6 @@ class Facts:
         ranked_as: The row of the comparison that stands for the lead, if not its own.
         set_aside: Rows of the comparison that do not count against the lead, each with a clause
             that says why.
-        rejected: Models that were ruled out, though the comparison lacks them. None is advised.
         checks: Further checks of the lead, which need its rivals.
     """
 
@@ -76,5 +75,4 @@ class Facts:
     description: str = ""
     ranked_as: str | None = None
     set_aside: Mapping[str, str] = field(default_factory=dict)
-    rejected: tuple[Any, ...] = ()
     checks: tuple[Check, ...] = ()

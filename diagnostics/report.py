@@ -2,17 +2,16 @@
 
 import base64
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..data.arguments import checked
 from ..inference.output import FileKind, check_writable, expanded, replacing
 from ..inference.progress import ignoring, progress_bar
-from ..inference.results import Result
 from .checks import Checks
 from .conclusion import Conclusion
 from .families import reporter
@@ -20,7 +19,7 @@ from .figures import as_png, fit_to_screen, matplotlib_settings, page_settings
 from .grids import MOST_ROWS, grids
 from .parts import Plot, Section, Study
 from .plot import draw
-from .studies import assess
+from .studies import Results, assess
 from .wording import sentence
 
 # The kinds of plot that are about the model, and not about what it found.
@@ -70,7 +69,7 @@ REPORT = FileKind("a matechoice report", _is_report)
 
 @checked
 def report(
-    results: Annotated[Result | Mapping[Any, Result], "one result, or a dict of them"],
+    results: Results,
     path: str | os.PathLike[str],
     *,
     cores: int | None = None,

@@ -83,9 +83,8 @@ def _assess(
 
 
 def _with_open_advice(study: Study, facts: Facts, as_flags: bool) -> Study:
-    """The study, without advice to fit a model that it already holds or has ruled out."""
-    settled = [*facts.rejected]
-    settled += [
+    """The study, without advice to fit a model that it already holds."""
+    settled = [
         result.model
         for result in study.results.values()
         if hasattr(result, "model") and getattr(result, "kind", None) != "prior"

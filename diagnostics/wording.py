@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from ..data.errors import listed
-from ..inference.findings import Finding, Refit, Size, supported
+from ..inference.findings import Finding, Refit, Size, evident
 
 # For each kind, what a claim asserts, and what is lacking when there is none.
 CLAUSES = {
@@ -90,7 +90,7 @@ def refit_in_words(refit: Refit) -> str:
     again = refit.findings
     if not again:
         return f"{noticed} No refit could test whether that changes the answer."
-    found = [one for one, holds in zip(again, supported(again), strict=True) if holds]
+    found = evident(again)
     shown = asserted(found) if found else f"the data show {lacking(again)}"
     sizes = [size_in_words(one.size) for one in (found or again)[:MOST_NAMED] if one.size]
     opening = f"without {'it' if refit.left_out == 1 else 'them'}"

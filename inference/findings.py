@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Literal
 
 Kind = Literal["preference", "effect", "deal breaker", "deal maker", "cutoff", "classes", "rule"]
@@ -127,3 +128,8 @@ def supported(findings: Sequence[Finding]) -> list[bool]:
         bool((one.probability or 0) >= LEAST_PROBABILITY if p_value is None else p_value < LEVEL)
         for one, p_value in zip(findings, corrected(findings), strict=True)
     ]
+
+
+def evident(findings: Sequence[Finding]) -> list[Finding]:
+    """Those that are `supported`."""
+    return list(compress(findings, supported(findings)))

@@ -14,7 +14,7 @@ from ..data.errors import InputError, check_limit, listed
 from .families import Rebuilt, Sampled, family_module, family_of, family_with
 from .pointwise import Pointwise
 from .results import MOST_POINTWISE_VALUES, Fit
-from .trees import as_dataset
+from .trees import as_dataset, as_variables
 
 
 def with_predictive(fit: Fit) -> Fit:
@@ -160,16 +160,13 @@ def _at_draws(graph: Any, outputs: Sequence[Any], draws: xr.Dataset, seed: int) 
 
 def _predictive(graph: Any, observed: Sequence[Any], draws: xr.Dataset, seed: int) -> xr.Dataset:
     names = [variable.name for variable in observed]
-    return _labelled(graph, dict(zip(names, _at_draws(graph, observed, draws, seed), strict=True)))
+    return as_variables(
+        graph, dict(zip(names, _at_draws(graph, observed, draws, seed), strict=True))
+    )
 
 
 def _observed(graph: Any, observed: Sequence[Any]) -> xr.Dataset:
     values = {
         x.name: graph.rvs_to_values[x].eval(mode="FAST_COMPILE")[None, None] for x in observed
     }
-    return _labelled(graph, values).isel(chain=0, draw=0, drop=True)
-
-
-def _labelled(graph: Any, arrays: dict[str, np.ndarray]) -> xr.Dataset:
-    coords = {dim: labels for dim, labels in graph.coords.items() if labels is not None}
-    return as_dataset(arrays, graph.named_vars_to_dims, coords)
+    return as_variables(graph, values).isel(chain=0, draw=0, drop=True)

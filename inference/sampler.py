@@ -35,13 +35,6 @@ MOST_WHITENED = 300
 START_SPREAD = 2.0
 
 
-def posterior_mode(density: Density, starts: np.ndarray | None = None) -> Any:
-    """The `Modes` that Newton's method reaches from each start; by default, from zero."""
-    starts = np.zeros((1, density.size)) if starts is None else starts
-    unbounded = np.full(density.size, np.inf)
-    return Newton(one_by_one(density)).maximise(starts, -unbounded, unbounded)
-
-
 def sample_density(
     density: Density,
     sampling: Sampling,
@@ -79,8 +72,9 @@ def _whitening(density: Density, start: np.ndarray) -> tuple[np.ndarray, np.ndar
     """A centre and a matrix, or its diagonal, by which a standard normal is near the posterior."""
     if density.size > MOST_WHITENED:
         return start, np.full(density.size, 0.1)
-    mode = posterior_mode(density, start[None]).points
-    matrix = information(one_by_one(density), mode, density(mode[0])[1][None], np.zeros(1, int))
+    function, unbounded = one_by_one(density), np.full(density.size, np.inf)
+    mode = Newton(function).maximise(start[None], -unbounded, unbounded).points
+    matrix = information(function, mode, density(mode[0])[1][None], np.zeros(1, int))
     # A direction that is flat at the mode is still held by its prior, further out.
     return mode[0], inverse_root(matrix[0] + 0.01 * np.eye(density.size)).T.copy()
 

@@ -12,6 +12,7 @@ import xarray as xr
 
 from ..data.arguments import checked
 from ..data.errors import InputError
+from ..data.header import as_names
 from ..models.factors import as_fitted
 from ..models.priors import Prior
 from .columns import with_columns_used
@@ -52,7 +53,7 @@ def save(result: Any, path: str | os.PathLike[str], keep: str | Sequence[str] = 
     """
     path = check_writable(path, SAVED_RESULT)
     result = replace(result, surveyed=survey(result))  # While it still has its other columns.
-    result = with_columns_used(result, [keep] if isinstance(keep, str) else list(keep))
+    result = with_columns_used(result, as_names(keep))
     encoder = Encoder(_types(result.family))
     contents = json.dumps(encoder.encode(result))
     attrs = {"matechoice_format": FORMAT_VERSION, "family": result.family, "result": contents}

@@ -35,3 +35,9 @@ def as_dataset(
         for dim, size in zip(names, values.shape, strict=True):
             labels[dim] = np.asarray(coords[dim]) if dim in coords else np.arange(size)
     return xr.Dataset(variables, labels)
+
+
+def as_variables(graph: Any, arrays: Mapping[str, np.ndarray]) -> xr.Dataset:
+    """[chain, draw, ...] values of a PyMC model's variables, with its dimensions."""
+    coords = {dim: labels for dim, labels in graph.coords.items() if labels is not None}
+    return as_dataset(arrays, graph.named_vars_to_dims, coords)

@@ -152,10 +152,7 @@ class Design:
         check_limit("cells in the design matrix", len(frame) * width, MOST_CELLS)
         matrix = np.empty((len(frame), width), order="F")
         for term in self.terms:
-            block, *others = (coding.basis(coding.values(evaluator)) for coding in term.codings)
-            for other in others:
-                block = (block[:, :, None] * other[:, None, :]).reshape(len(frame), -1)
-            matrix[:, term.columns] = block
+            matrix[:, term.columns] = term_columns(term, evaluator)
         return matrix
 
     def attribute(self, term: Term, frame: pd.DataFrame) -> np.ndarray:
@@ -256,3 +253,11 @@ def _check_rank(matrix: np.ndarray, names: list[str]) -> None:
 
 def _constant(label: str) -> InputError:
     return InputError(f"The term {label} is constant in the rows used. Remove it.")
+
+
+def term_columns(term: Term, evaluator: Evaluator) -> np.ndarray:
+    """One term's part of `Design.matrix`."""
+    block, *others = (coding.basis(coding.values(evaluator)) for coding in term.codings)
+    for other in others:
+        block = (block[:, :, None] * other[:, None, :]).reshape(len(block), -1)
+    return np.asarray(block, dtype=float)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..data.errors import InputError
 from ..data.table import Table
-from .design import Coding, Design, Term
+from .design import Coding, Design, Term, term_columns
 from .expressions import Evaluator, columns_of, function_name, quoted
 
 # Half the step over which a slope is measured, in SDs of the column. A term with a jump, or a root
@@ -59,6 +59,11 @@ class Variable:
     @property
     def name(self) -> str:
         return self.node.id if isinstance(self.node, ast.Name) else quoted(self.node)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where its terms' columns lie in the design's matrix, after a first for the intercept."""
+        return 1 + np.concatenate([np.r_[term.columns] for term in self.terms])
 
     @cached_property
     def companions(self) -> list[str]:
@@ -158,15 +163,6 @@ def variables(design: Design, frame: pd.DataFrame, expressions: bool = False) ->
             values, levels = evaluator.numbers(node), ()
         found[quoted(node)] = Variable(node, tuple(terms), design, frame, values, levels)
     return list(found.values())
-
-
-def term_columns(term: Term, evaluator: Evaluator) -> np.ndarray:
-    """One term's part of `Design.matrix`."""
-    columns = np.ones((len(evaluator.table), 1))
-    for coding in term.codings:
-        basis = coding.basis(coding.values(evaluator))
-        columns = np.einsum("ij,ik->ijk", columns, basis).reshape(len(columns), -1)
-    return columns
 
 
 def _arguments(terms: Sequence[Term]) -> list[ast.expr]:

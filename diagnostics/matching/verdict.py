@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from ...data.errors import InputError, listed
 from ...data.matching import MatedPairs
-from ...inference.findings import LEVEL, Finding, supported
+from ...inference.findings import LEVEL, Finding, evident
 from ...inference.matching.hypotheses import random_mating
 from ...inference.matching.rivals import applies, maximum, name_of, other_rules, shared
 from ...models.matching import Matching
@@ -183,8 +183,7 @@ def _remarks(study: Study, lead: str, passing: list[str], findings: list[Finding
                     close.append(name_of(rule, model))
         if close:
             yield f"The data cannot settle the rule: {quoted(close)} would do as well, or better."
-        marked = zip(findings, supported(findings), strict=True)
-        if not any(holds for one, holds in marked if one.kind == "preference"):
+        if not any(one.kind == "preference" for one in evident(findings)):
             yield f"Mating is not random by {listed(data.traits)} together, but no one stands out."
     elif model.classes > 1:
         p_value = evidence(Matching(), data, result.seed)

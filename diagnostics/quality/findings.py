@@ -10,7 +10,7 @@ from ...data.header import name_key
 from ...inference.findings import Finding, Size
 from ...inference.quality import QualityComparison
 from ...inference.quality.columns import prepared_of
-from ...inference.quality.marginal import effect_draws, positions, variables_of
+from ...inference.quality.marginal import effect_draws, variables_of
 from ...inference.quality.prediction import parameters
 from ...inference.results import Fit
 from ...inference.wald import DesignEffect, Regression, wald_of_draws
@@ -47,7 +47,7 @@ def findings(fit: Fit, groups: np.ndarray | None = None) -> list[Finding]:
     regression, first = _regression(fit)
     found = []
     for variable in variables_of(fit):
-        inflations, columns = [DesignEffect()], positions(variable)
+        inflations, columns = [DesignEffect()], variable.positions
         if not fit.is_changed:  # The spread may differ between people, unlike the model's.
             inflations.append(regression.design_effect(columns, rows.couples[first]).if_evident())
         if groups is not None:
@@ -89,7 +89,7 @@ def _regression(fit: Fit) -> tuple[Regression, np.ndarray]:
 def _effect(fit: Fit, variable: Variable, inflation: DesignEffect) -> Finding:
     """It is tested on average and, where there is more to it, by all its coefficients."""
     outcome, draws = fit.model.outcome, effect_draws(fit, variable)
-    average, every = np.column_stack(list(draws.values())), parameters(fit)[:, positions(variable)]
+    average, every = np.column_stack(list(draws.values())), parameters(fit)[:, variable.positions]
     tests = [wald_of_draws(every)]
     if average.shape[1] < every.shape[1] and np.isfinite(average).all():
         tests.append(wald_of_draws(average))

@@ -149,8 +149,9 @@ def loose_parameters(result: Result, curve: Curve) -> list[str]:
 
 def design_effect(result: Result, curve: Curve, clusters: np.ndarray) -> DesignEffect:
     """How much clusters of a stage's rows inflate the variance of an attribute's effect."""
-    columns = 1 + np.concatenate([np.r_[term.columns] for term in curve.variable.terms])
-    return regressions(result)[curve.stage.position].design_effect(columns, clusters)
+    return regressions(result)[curve.stage.position].design_effect(
+        curve.variable.positions, clusters
+    )
 
 
 def regressions(result: Result) -> list[Regression]:

@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from ...data.errors import InputError
 from ...data.table import Table
-from ...inference.findings import supported
+from ...inference.findings import evident
 from ...inference.screening.attributes import Curve, FittedStage, stages_of
 from ...inference.screening.shapes import SCREEN_KINDS
 from ...inference.screening.values import Result
@@ -110,6 +110,4 @@ def _has_effect(result: Result, curve: Curve) -> bool:
     # The full test may need refits, which a plain effect can be spared.
     if any(chdtrc(rank, x) < BEYOND_DOUBT for x, rank in statistics(Uncertainty(result), curve)):
         return True
-    tested = findings(result)
-    marked = zip(tested, supported(tested), strict=True)
-    return any(holds for one, holds in marked if one.key == ("effect", subject_of(curve)))
+    return any(one.key == ("effect", subject_of(curve)) for one in evident(findings(result)))

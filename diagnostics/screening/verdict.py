@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...data.errors import listed
-from ...inference.findings import Finding, supported
+from ...inference.findings import Finding, evident, supported
 from ...inference.results import Estimate, Fit
 from ...inference.screening.attributes import curves_of, stages_of
 from ...inference.screening.shapes import SCREEN_KINDS
@@ -63,8 +63,7 @@ def _lead(study: Study) -> str:
 
 def _worth_saying(tested: tuple[Finding, ...]) -> list[Finding]:
     """The findings, without the screens of attributes that have no clear effect at all."""
-    marked = zip(tested, supported(tested), strict=True)
-    clear = {one.subject for one, holds in marked if holds}
+    clear = {one.subject for one in evident(tested)}
     return [one for one in tested if one.kind not in SCREEN_KINDS or one.subject in clear]
 
 

@@ -27,7 +27,7 @@ def effects_in_units(fit: Fit, level: float = 0.95, factor: float = 1.0) -> pd.D
 
 def effect_draws(fit: Fit, variable: Variable) -> dict[str, np.ndarray]:
     """Draws of a column's average effect: for each level but the reference, or "" for a number."""
-    rows, draws = np.arange(len(variable.values)), parameters(fit)[:, positions(variable)]
+    rows, draws = np.arange(len(variable.values)), parameters(fit)[:, variable.positions]
     found = {}
     for change in variable.changes(rows):
         before, after = (
@@ -41,8 +41,3 @@ def variables_of(fit: Fit) -> list[Variable]:
     """The columns that the formula uses."""
     prepared = prepared_of(fit)
     return variables(prepared.design, prepared.frame.iloc[prepared.rows.people])
-
-
-def positions(variable: Variable) -> np.ndarray:
-    """Where the coefficients of a column's terms lie among the `parameters`."""
-    return 1 + np.concatenate([np.r_[term.columns] for term in variable.terms])

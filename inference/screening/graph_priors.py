@@ -11,13 +11,11 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from ...data.errors import InputError
 from ...models.priors import POSITIVE, REAL
 from ...models.screening.likelihood import Problem
 from ...models.screening.priors import HIGH, LOW, NORMAL, SIGMA, Priors, flat_priors, variables_of
-from ..trees import as_dataset
 
 # Any other prior is approximated by a t distribution with the quartiles of so many of its draws.
 APPROXIMATING_DRAWS, APPROXIMATING_NU = 1000, 4
@@ -96,11 +94,6 @@ def priors_of(problem: Problem, graph: Any = None) -> GraphPriors:
         approximate = Priors(table, problem.layout.contrasts)
     priors = replace(approximate, table=exact, remainder=remainder, others=median)
     return GraphPriors(problem, graph, priors, approximate, shapes, third - first)
-
-
-def as_variables(graph: Any, values: Mapping[str, np.ndarray]) -> xr.Dataset:
-    """[chain, draw, ...] values of a graph's variables, with its dimensions."""
-    return as_dataset(values, graph.named_vars_to_dims, graph.coords)
 
 
 def _as_t(rv: Any) -> tuple[Any, ...] | None:

@@ -12,10 +12,10 @@ from ...models.screening.likelihood import Likelihood, Problem
 from ..results import Fit
 from ..settings import Run, Sampling
 from ..summaries import HIGHEST_R_HAT, LEAST_ESS, flatten, mixing
-from ..trees import as_dataset
+from ..trees import as_dataset, as_variables
 from .admission import admit
 from .chain import Chain, Trace
-from .graph_priors import GraphPriors, as_variables, priors_of
+from .graph_priors import GraphPriors, priors_of
 from .labels import aligned
 from .running import run_each, with_defaults
 from .search import Mode, describe_search, find_modes

@@ -9,9 +9,8 @@ from ...models.screening.replicates import replicate
 from ..progress import progress_bar
 from ..results import Fit
 from ..settings import Sampling
-from ..trees import as_dataset
+from ..trees import as_dataset, as_variables
 from .admission import admit
-from .graph_priors import as_variables
 from .values import as_draws, some_choosers
 
 # Pass rates are simulated on random choosers with about this many rows between them.
